@@ -1,0 +1,140 @@
+"""The distribution of one coordinate: any continuous family of scipy.stats."""
+
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special, stats
+
+from theory.basics import Array, InputError
+
+TAILS = np.array([1e-13, 1e-7, 1e-3])
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A SciPy family with its parameters; equal axes are equal distributions."""
+
+    family: Any
+    shapes: tuple[float, ...]
+    loc: float
+    scale: float
+
+    def __repr__(self) -> str:
+        return f"{self.family.name}{self._parameters}"
+
+    @property
+    def _parameters(self) -> tuple[float, ...]:
+        return (*self.shapes, self.loc, self.scale)
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        return self.family.rvs(*self._parameters, size=n, random_state=rng)
+
+    def log_density(self, x: Array) -> Array:
+        with np.errstate(all="ignore"):
+            logs = self.family.logpdf(x, *self._parameters)
+        # A pole stays the largest density, and a tail that overflows is empty.
+        return np.nan_to_num(logs, nan=-np.inf, posinf=700.0, neginf=-np.inf)
+
+    def cdf(self, x: Array) -> Array:
+        return self.family.cdf(x, *self._parameters)
+
+    def sf(self, x: Array) -> Array:
+        return self.family.sf(x, *self._parameters)
+
+    def ppf(self, u: Array) -> Array:
+        return self.family.ppf(u, *self._parameters)
+
+    def isf(self, u: Array) -> Array:
+        return self.family.isf(u, *self._parameters)
+
+    def mass(self, low: Array, high: Array) -> Array:
+        """Pr[low < X < high], taken from the nearer tail so that nothing cancels."""
+        below = self.cdf(low)
+        return np.where(below < 0.5, self.cdf(high) - below, self.sf(low) - self.sf(high))
+
+    @cached_property
+    def moments(self) -> tuple[float, float]:
+        """The mean and variance, which need not be finite."""
+        mean, variance = self.family.stats(*self._parameters, moments="mv")
+        return float(mean), float(variance)
+
+    @cached_property
+    def corners(self) -> Array:
+        """Where the density is known to jump or bend."""
+        ends = np.array(self.family.support(*self._parameters))
+        return ends[np.isfinite(ends)]
+
+    @cached_property
+    def quantiles(self) -> Array:
+        """The median and points ever deeper in both tails, between which the mass lies."""
+        with np.errstate(all="ignore"):
+            points = np.r_[self.ppf(np.r_[TAILS, 0.5]), self.isf(TAILS)]
+        return np.unique(points[np.isfinite(points)])
+
+
+class Normal(Axis):
+    """The commonest family, without the cost of SciPy's argument checks."""
+
+    def log_density(self, x: Array) -> Array:
+        return -0.5 * ((x - self.loc) / self.scale) ** 2 - np.log(self.scale * np.sqrt(2 * np.pi))
+
+    def cdf(self, x: Array) -> Array:
+        return special.ndtr((x - self.loc) / self.scale)
+
+    def sf(self, x: Array) -> Array:
+        return special.ndtr((self.loc - x) / self.scale)
+
+    def ppf(self, u: Array) -> Array:
+        return self.loc + self.scale * special.ndtri(u)
+
+    def isf(self, u: Array) -> Array:
+        return self.loc - self.scale * special.ndtri(u)
+
+
+class Trapezoid(Axis):
+    """A density that rises, stays level and falls: uniform, triangular or trapezoidal."""
+
+    @cached_property
+    def corners(self) -> Array:
+        rise, fall = (self.shapes[0], self.shapes[-1]) if self.shapes else (0, 1)
+        return self.loc + self.scale * np.array([0, rise, fall, 1])
+
+    def log_density(self, x: Array) -> Array:
+        start, rise, fall, end = self.corners
+        log_top = np.log(2 / (end - start + fall - rise))
+        height = np.where((start <= x) & (x <= end), 1.0, 0.0)
+        if rise > start:
+            height = np.minimum(height, (x - start) / (rise - start))
+        if end > fall:
+            height = np.minimum(height, (end - x) / (end - fall))
+        with np.errstate(divide="ignore"):
+            return log_top + np.log(np.maximum(height, 0))
+
+
+KINDS = {"norm": Normal, "uniform": Trapezoid, "triang": Trapezoid, "trapezoid": Trapezoid}
+
+
+def axis(name: str, /, *positional: float, **named: float) -> Axis:
+    """The continuous family `scipy.stats.<name>`, with its parameters checked."""
+    families = {key: f for key, f in vars(stats).items() if isinstance(f, stats.rv_continuous)}
+    if name not in families:
+        close = get_close_matches(name, [*families, "multivariate_normal"], n=1)
+        hint = f"; did you mean {close[0]!r}?" if close else ""
+        raise InputError(f"unknown family {name!r}: not a continuous scipy.stats family{hint}")
+    # SciPy's vonmises repeats along the whole line; its one period is the density.
+    family = families["vonmises_line" if name == "vonmises" else name]
+    shapes = family.shapes.replace(",", " ").split() if family.shapes else []
+    keys = [*shapes, "loc", "scale"]
+    given = {"loc": 0.0, "scale": 1.0} | dict(zip(keys, positional, strict=False)) | named
+    if unknown := given.keys() - keys:
+        raise InputError(f"unknown key {min(unknown)!r}: {name} takes {', '.join(keys)}")
+    if missing := keys - given.keys():
+        raise InputError(f"{name} needs the parameter {min(missing)!r}")
+    *shape_values, loc, scale = values = [float(given[key]) for key in keys]
+    if not np.isfinite([loc, scale]).all() or np.isnan(family.support(*values)).any():
+        shown = ", ".join(f"{key} = {given[key]:g}" for key in keys)
+        raise InputError(f"invalid parameters for {name}: {shown}")
+    return KINDS.get(name, Axis)(family, tuple(shape_values), loc, scale)

@@ -1,0 +1,112 @@
+"""The parts that classes are mixed from.
+
+Points are rows. Arrays of them are laid out axis by axis, so that NumPy's loops are long.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import linalg, special, stats
+
+from theory.basics import Array, InputError
+from theory.distributions.axes import Axis, Normal
+
+
+class Gaussian:
+    """N(mean, cov), where `cov` is a number, a diagonal or a matrix."""
+
+    def __init__(self, mean: ArrayLike, cov: ArrayLike = 1.0) -> None:
+        self.mean = np.atleast_1d(np.asarray(mean, float))
+        self.dim = d = len(self.mean)
+        cov = np.asarray(cov, float)
+        if self.mean.ndim != 1 or d == 0:
+            raise InputError("mean must be a list of numbers")
+        if cov.shape not in [(), (d,), (d, d)]:
+            raise InputError(f"cov has shape {cov.shape}, but mean has dimension {d}")
+        if not (np.isfinite(self.mean).all() and np.isfinite(cov).all()):
+            raise InputError("mean and cov must be finite")
+        self.cov = cov if cov.ndim == 2 else np.eye(d) * cov
+        if np.abs(self.cov - self.cov.T).max() > 1e-10 * np.abs(self.cov).max():
+            raise InputError("the covariance is not symmetric")
+        try:
+            self.root = np.linalg.cholesky(self.cov)
+        except np.linalg.LinAlgError:
+            raise InputError("the covariance is not positive definite") from None
+        self.independent = np.count_nonzero(self.cov) == d
+        self._scales = np.diag(self.root)[:, None]
+        self._log_peak = -np.log(self._scales).sum() - d / 2 * np.log(2 * np.pi)
+
+    def __repr__(self) -> str:
+        cov = np.diag(self.cov) if self.independent else self.cov
+        return f"Gaussian({self.mean.tolist()}, {cov.tolist()})"
+
+    @cached_property
+    def axes(self) -> tuple[Axis, ...]:
+        """The marginal distribution of each coordinate."""
+        pairs = zip(self.mean.tolist(), np.sqrt(np.diag(self.cov)).tolist(), strict=True)
+        return tuple(Normal(stats.norm, (), loc, scale) for loc, scale in pairs)
+
+    @cached_property
+    def _whitener(self) -> Array:
+        return linalg.solve_triangular(self.root, np.eye(self.dim), lower=True)
+
+    def _colour(self, z: Array) -> Array:
+        z = np.multiply(z, self._scales, out=z) if self.independent else self.root @ z
+        return np.add(z, self.mean[:, None], out=z).T
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        return self._colour(rng.standard_normal((self.dim, n)))
+
+    def from_uniform(self, u: Array) -> Array:
+        """Carry the uniform distribution on the unit cube to this one."""
+        return self._colour(special.ndtri(u.T, order="C"))
+
+    def log_density(self, x: Array) -> Array:
+        z = np.subtract(x.T, self.mean[:, None], order="C")
+        z = np.multiply(z, 1 / self._scales, out=z) if self.independent else self._whitener @ z
+        return self._log_peak - 0.5 * np.einsum("in,in->n", z, z)
+
+
+@dataclass(frozen=True)
+class Product:
+    """Independent coordinates."""
+
+    axes: tuple[Axis, ...]
+    independent = True
+
+    @property
+    def dim(self) -> int:
+        return len(self.axes)
+
+    @property
+    def mean(self) -> Array:
+        return np.array([axis.moments[0] for axis in self.axes])
+
+    @property
+    def cov(self) -> Array:
+        return np.diag([axis.moments[1] for axis in self.axes])
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        return np.array([axis.sample(n, rng) for axis in self.axes]).T
+
+    def from_uniform(self, u: Array) -> Array:
+        """Carry the uniform distribution on the unit cube to this one."""
+        return np.array([axis.ppf(u[:, i]) for i, axis in enumerate(self.axes)]).T
+
+    def log_density(self, x: Array) -> Array:
+        first, *rest = (axis.log_density(x[:, i]) for i, axis in enumerate(self.axes))
+        return sum(rest, first)
+
+
+Component = Gaussian | Product
+
+
+def independent(axes: Iterable[Axis]) -> Component:
+    """The component with these independent coordinates: a Gaussian, if they are all normal."""
+    axes = tuple(axes)
+    if all(isinstance(axis, Normal) for axis in axes):
+        return Gaussian([axis.loc for axis in axes], [axis.scale**2 for axis in axes])
+    return Product(axes)

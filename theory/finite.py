@@ -1,0 +1,149 @@
+"""Exact rates from a sample of finite size, where the masses of balls are known.
+
+The ball about a query out to its (k + 1)-th neighbour has a Beta(k + 1, n − k) mass, and the k
+points inside are independent draws from it. So they vote by the classes' shares of that mass.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import special, stats
+from scipy.optimize import elementwise
+
+from theory.basics import Array, InputError, Integral
+from theory.distributions import Axis, Mixture
+from theory.integration.adaptive import integrate
+from theory.integration.quadrature import landmarks, on_line, on_plane
+from theory.integration.reduction import cylindrical, spherical
+from theory.nearest import error_of
+from theory.problems.problem import Problem
+from theory.rejecting import rates_of, reaches_quorum
+from theory.votes import majority
+
+
+class Intervals:
+    """Balls on the line."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        self.queries, self.tolerance = mixture, 1e-10
+        self.average = partial(on_line, mixture, tolerance=1e-9)
+        self._axes = [component.axes[0] for component in mixture.components]
+        self._landmarks = landmarks(self._axes)
+
+    def masses(self, x: Array, radius: Array) -> Array:
+        return np.array([self._mass(axis, x[:, 0], radius) for axis in self._axes])
+
+    def growth(self, x: Array, radius: Array) -> Array:
+        """The derivative of each component's mass in the radius."""
+        ends = x[:, 0] - radius, x[:, 0] + radius
+        return np.array([sum(np.exp(axis.log_density(e)) for e in ends) for axis in self._axes])
+
+    def telling_radii(self, x: Array) -> Array:
+        return abs(x - self._landmarks)
+
+    @staticmethod
+    def _mass(axis: Axis, x: Array, radius: Array) -> Array:
+        mass = axis.mass(x - radius, x + radius)
+        # A difference of two nearly equal CDFs is mostly rounding; there Gauss's rule is exact.
+        tiny = mass < 1e-5 * np.minimum(axis.cdf(x), axis.sf(x))
+        nodes = x[tiny] + np.outer([-1, 1], radius[tiny]) / np.sqrt(3)
+        mass[tiny] = radius[tiny] * np.exp(axis.log_density(nodes)).sum(axis=0)
+        return mass
+
+
+class Spheres:
+    """Balls under two spherical Gaussians, for queries given along and across their axis."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        self.queries, self.tolerance = cylindrical(mixture, keep_radius=True), 1e-7
+        self.average = partial(on_plane, self.queries, tolerance=2e-6)
+        self._dim = mixture.dim
+        along = [component.axes[0] for component in self.queries.components]
+        self._centres = np.array([[axis.loc] for axis in along])
+        self._variances = np.array([[axis.scale**2] for axis in along])
+
+    def _squared_distances(self, x: Array) -> Array:
+        return (x[:, 0] - self._centres) ** 2 + x[:, 1] ** 2
+
+    def masses(self, x: Array, radius: Array) -> Array:
+        shift = self._squared_distances(x) / self._variances
+        return special.chndtr(radius**2 / self._variances, self._dim, shift)
+
+    def growth(self, x: Array, radius: Array) -> Array:
+        shift = self._squared_distances(x) / self._variances
+        density = stats.ncx2.pdf(radius**2 / self._variances, self._dim, shift)
+        return density * 2 * radius / self._variances
+
+    def telling_radii(self, x: Array) -> Array:
+        narrow = np.argmin(self._variances)
+        spread = 7 * np.sqrt(self._variances[narrow])
+        return np.maximum(np.sqrt(self._squared_distances(x)[narrow])[:, None] - spread, 0)
+
+
+def has_finite_theory(problem: Problem) -> bool:
+    law = problem.law
+    return isinstance(law, Mixture) and (
+        law.dim == 1 or (len(law.components) == 2 and all(map(spherical, law.components)))
+    )
+
+
+def finite_knn_error(problem: Problem, n: int, k: int = 1) -> Integral:
+    """The error of k-NN trained on n points."""
+    return _finite(problem, n, k, lambda shares, eta: error_of(majority(shares, k), eta))
+
+
+def finite_reject_rates(problem: Problem, n: int, k: int, quorum: int) -> Integral:
+    """The error and reject rate of the (k, k′) rule trained on n points."""
+    return _finite(
+        problem, n, k, lambda shares, eta: rates_of(reaches_quorum(shares, k, quorum), eta)
+    )
+
+
+def _finite(problem: Problem, n: int, k: int, rates: Callable[[Array, Array], Array]) -> Integral:
+    if not has_finite_theory(problem):
+        raise InputError(
+            f"{problem.name} has no exact value at finite n, which needs a problem on the line or"
+            " two spherical Gaussians; leave out n for the limit, or simulate it with a sweep"
+        )
+    if not 1 <= k <= n:
+        raise InputError(f"k = {k} must be from 1 to n = {n}")
+    mixture = problem.mixture
+    if k == n:
+        return problem.expect(lambda eta: rates(np.broadcast_to(mixture.priors, eta.shape), eta))
+    balls = Intervals(mixture) if mixture.dim == 1 else Spheres(mixture)
+    law = k + 1, n - k
+    levels = stats.beta.ppf([balls.tolerance / 100, 0.01, 0.7, 1 - balls.tolerance / 100], *law)
+
+    def given_query(x: Array, eta: Array) -> Array:
+        def over_radius(i: Array, log_radius: Array) -> Array:
+            radius = np.exp(log_radius)
+            joint = mixture.by_class(mixture.weights[:, None] * balls.masses(x[i], radius))
+            mass = np.clip(joint.sum(axis=0), 1e-300, 1)
+            density = stats.beta.pdf(mass, *law) * radius
+            density *= mixture.weights @ balls.growth(x[i], radius)
+            return np.c_[np.ones(len(i)), rates((joint / mass).T, eta[i])] * density[:, None]
+
+        span = np.array([_log_radius(balls, mixture.weights, x, level) for level in levels]).T
+        telling = np.log(np.maximum(balls.telling_radii(x), 1e-300))
+        edges = np.c_[span, np.clip(telling, span[:, :1], span[:, -1:])]
+        sums, error = integrate(over_radius, edges, balls.tolerance)
+        return np.c_[sums[:, 1:], error + abs(1 - sums[:, 0])]
+
+    (*value, inner_error), outer_error = balls.average(given_query)
+    return Integral(np.squeeze(value)[()], float(outer_error + inner_error))
+
+
+def _log_radius(balls: Intervals | Spheres, weights: Array, x: Array, mass: float) -> Array:
+    """The log radius at which each query's ball has about this mass."""
+
+    def excess(log_radius: Array, *coordinates: Array) -> Array:
+        found = weights @ balls.masses(np.array(coordinates).T, np.exp(log_radius))
+        return special.logit(np.clip(found, 1e-300, 1 - 1e-16)) - special.logit(mass)
+
+    mass = min(mass, 1 - 1e-14)
+    scale = np.log(min(c.axes[0].scale for c in balls.queries.components))
+    start = np.full(len(x), scale)
+    bracket = elementwise.bracket_root(excess, start - 1, start + 1, args=tuple(x.T), maxiter=9)
+    tolerances = {"fatol": 0.01 * min(1, np.sqrt(1 - mass) + 0.1)}
+    return elementwise.find_root(excess, bracket.bracket, args=tuple(x.T), tolerances=tolerances).x

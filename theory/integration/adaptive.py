@@ -1,0 +1,56 @@
+"""Adaptive Clenshaw-Curtis quadrature of many one-dimensional integrals at once.
+
+The nodes reach both ends of a panel, so a jump or a peak cannot hide beside an edge. A panel's
+error is the size of its last Chebyshev coefficients, which unlike a difference of two rules
+cannot vanish by accident.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from theory.basics import Array
+
+DEGREE = 16
+NODES = chebyshev.chebpts2(DEGREE + 1) * (1 - 2.0**-40)  # a hair inside, to stay off the jumps
+TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE))
+WEIGHTS = chebyshev.chebval(1, chebyshev.chebint(TO_SERIES, lbnd=-1))
+PANELS_AT_ONCE = 2048
+MOST_PANELS = 500  # for each integral and round: more than this is rounding noise, not detail
+
+
+def integrate(
+    g: Callable[[Array, Array], Array], edges: Array, tolerance: float
+) -> tuple[Array, Array]:
+    """Integrate `g(i, t)` over t for each row i of `edges`, which lists its first panels.
+
+    `g` gives one row of values for each t. A panel is halved until its error is within
+    `tolerance`. Returns the integrals and the errors, a row for each row of `edges`.
+    """
+    edges = np.sort(edges, axis=1)
+    owner, panel = np.nonzero(np.diff(edges, axis=1) > 0)
+    low, high = edges[owner, panel], edges[owner, panel + 1]
+    budget = MOST_PANELS * len(edges) + 4 * len(owner)
+    finished = []
+    while len(owner):
+        batches = (slice(i, i + PANELS_AT_ONCE) for i in range(0, len(owner), PANELS_AT_ONCE))
+        sums = np.concatenate([_panels(g, owner[b], low[b], high[b]) for b in batches])
+        middle = (low + high) / 2
+        split = (sums[:, -1] > tolerance) & (high - low > 8 * np.spacing(abs(middle)))
+        split &= len(owner) < budget
+        finished.append((owner[~split], sums[~split]))
+        owner = np.tile(owner[split], 2)
+        low, high = np.r_[low[split], middle[split]], np.r_[middle[split], high[split]]
+    owner, sums = map(np.concatenate, zip(*finished, strict=True))
+    totals = np.array([np.bincount(owner, column, len(edges)) for column in sums.T]).T
+    return totals[:, :-1], totals[:, -1]
+
+
+def _panels(g: Callable[[Array, Array], Array], owner: Array, low: Array, high: Array) -> Array:
+    """Each panel's integrals, with their greatest error as a last column."""
+    half = (high - low)[:, None] / 2
+    t = (low + high) / 2 + NODES[:, None] * half.T
+    values = g(np.tile(owner, len(NODES)), t.ravel()).reshape(len(NODES), len(owner), -1)
+    error = np.abs(np.tensordot(TO_SERIES[-4:], values, 1)).sum(axis=0).max(axis=1)
+    return half * np.c_[np.tensordot(WEIGHTS, values, 1), 2 * error]

@@ -1,0 +1,125 @@
+"""Expectations on the line and in the plane.
+
+The first panels follow every component's own quantiles, so none is too narrow or too distant to
+be seen. The density is integrated alongside, and whatever it lacks of 1 counts as error.
+"""
+
+from collections.abc import Callable, Iterable
+from itertools import combinations
+
+import numpy as np
+
+from theory.basics import Array, Integral
+from theory.distributions import Axis, Gaussian, Mixture
+from theory.integration.adaptive import integrate
+
+Integrand = Callable[[Array, Array], Array]  # of points and their posteriors
+SIGMAS = np.array([-7.5, -3.0, 0.0, 3.0, 7.5])
+ROUNDING = 1e-13
+
+
+def on_line(mixture: Mixture, g: Integrand, tolerance: float = 1e-11) -> Integral:
+    axes = [component.axes[0] for component in mixture.components]
+    slivers = [cuts for axis in set(axes) for cuts in _around_poles(axis)]
+
+    def integrand(_: Array, x: Array) -> Array:
+        log_density, eta = mixture.density_and_posterior(x[:, None])
+        for cuts in slivers:
+            log_density[(cuts[0] <= x) & (x <= cuts[-1])] = -np.inf
+        return _weighted(g, x[:, None], eta, np.exp(log_density))
+
+    edges = np.concatenate([landmarks(axes), *(cuts[[0, -1]] for cuts in slivers)])
+    (sums,), (error,) = integrate(integrand, edges[None], tolerance)
+    for cuts in {cuts[0]: cuts for cuts in slivers}.values():
+        fine, coarse = _lumped(mixture, g, cuts), _lumped(mixture, g, np.r_[cuts[:-1:2], cuts[-1]])
+        sums, error = sums + fine, error + 2 * abs(fine - coarse).max()
+    return _checked(sums, error)
+
+
+def on_plane(mixture: Mixture, g: Integrand, tolerance: float | None = None) -> Integral:
+    # Two spherical Gaussians land here from any dimension, and are promised the line's accuracy.
+    tolerance = tolerance or (1e-10 if len(mixture.components) <= 2 else 1e-8)
+    parts = list(zip(mixture.components, mixture.weights, strict=True))
+    upright = landmarks(c.axes[1] for c in mixture.components if c.independent)
+    slanted = [c for c in mixture.components if not c.independent]
+
+    def over_x(_: Array, x: Array) -> Array:
+        marginal = sum(w * np.exp(c.axes[0].log_density(x)) for c, w in parts) + np.zeros_like(x)
+        log_marginal = np.log(np.maximum(marginal, 1e-300))
+
+        def over_y(i: Array, y: Array) -> Array:
+            points = np.array([x[i], y]).T
+            log_density, eta = mixture.density_and_posterior(points)
+            return _weighted(g, points, eta, np.exp(log_density - log_marginal[i]))
+
+        edges = [np.tile(upright, (len(x), 1))]
+        for c in slanted:
+            slope = c.cov[0, 1] / c.cov[0, 0]
+            spread = np.sqrt(np.linalg.det(c.cov) / c.cov[0, 0])
+            edges.append((c.mean[1] + slope * (x - c.mean[0]))[:, None] + spread * SIGMAS)
+        sums, errors = integrate(over_y, np.hstack(edges), tolerance / 20)
+        return marginal[:, None] * np.c_[sums, errors]
+
+    axes = [c.axes[0] for c in mixture.components] + _crossings(mixture)
+    (sums,), (error,) = integrate(over_x, landmarks(axes)[None], tolerance)
+    return _checked(sums[:-1], error + sums[-1])
+
+
+def landmarks(axes: Iterable[Axis]) -> Array:
+    """Panel edges for these distributions: corners, and quantiles rounded so that many coincide."""
+    points = [np.empty(0)]
+    for axis in set(axes):
+        marks = axis.quantiles
+        gaps = np.diff(marks) if len(marks) > 1 else np.ones(1)
+        step = 2 ** np.floor(np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])))
+        rounded = np.round(marks / step) * step
+        rounded[0], rounded[-1] = min(rounded[0], marks[0]), max(rounded[-1], marks[-1])
+        points += [axis.corners, rounded]
+    return np.unique(np.concatenate(points))
+
+
+def _crossings(mixture: Mixture) -> list[Axis]:
+    """Where two thin Gaussians cross, a stretch of the first axis far shorter than either."""
+    found = []
+    gaussians = [c for c in mixture.components if isinstance(c, Gaussian)]
+    for a, b in combinations(gaussians, 2):
+        gain = a.cov @ np.linalg.inv(a.cov + b.cov)
+        variance = (gain @ b.cov)[0, 0]
+        if 0 < variance < min(a.cov[0, 0], b.cov[0, 0]) / 16:
+            found += Gaussian((a.mean + gain @ (b.mean - a.mean))[0], variance).axes
+    return found
+
+
+def _around_poles(axis: Axis) -> Iterable[Array]:
+    """Ever finer cuts about each pole of the density, where floats are too sparse for nodes."""
+    for pole in np.unique(np.r_[axis.corners, axis.loc]):
+        reach = max(2.0**-30 * abs(pole), 1e-30 * axis.scale)
+        near, far = (axis.log_density(pole + np.array([-r, r])) for r in (reach / 1024, reach))
+        if near.max() > far.max() + 0.1:
+            steps = reach * 0.5 ** np.arange(900)
+            yield np.unique(np.r_[pole - steps, pole + steps])
+
+
+def _lumped(mixture: Mixture, g: Integrand, cuts: Array) -> Array:
+    """The integral between the cuts, with each gap's exact mass lumped at its middle."""
+    masses = np.array([c.axes[0].mass(cuts[:-1], cuts[1:]) for c in mixture.components])
+    joint = mixture.by_class(mixture.weights[:, None] * masses)
+    total = joint.sum(axis=0)
+    middles = (cuts[:-1] + cuts[1:])[:, None] / 2
+    return _weighted(g, middles, (joint / np.maximum(total, 1e-300)).T, total).sum(axis=0)
+
+
+def _weighted(g: Integrand, x: Array, eta: Array, density: Array) -> Array:
+    """Columns of the density and of g times it. g is not asked where there is no mass."""
+    live = density > 0
+    if live.all():
+        return np.column_stack([np.ones(len(x)), g(x, eta)]) * density[:, None]
+    values = np.column_stack([np.ones(live.sum()), g(x[live], eta[live])])
+    columns = np.zeros((len(x), values.shape[1]))
+    columns[live] = values * density[live, None]
+    return columns
+
+
+def _checked(sums: Array, error: float) -> Integral:
+    mass, values = sums[0], sums[1:]
+    return Integral(values.squeeze()[()], float(error + abs(1 - mass) + ROUNDING))

@@ -1,0 +1,219 @@
+"""Section 3.2: linear discriminants.
+
+Weights a = (w₀, w) act on the augmented point y = (1, x). With two classes, a·y > 0 decides
+class 0. A linear machine has a row of weights for each class, and decides by the largest.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from theory import integration
+from theory.basics import Array, InputError, Integral
+from theory.distributions import Mixture
+from theory.problems.problem import Problem
+
+THRESHOLDS = ("prior", "midpoint", "mean")
+ROUNDING = 1e-12
+
+
+def augmented(x: Array) -> Array:
+    return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1)
+
+
+def has_exact_error(problem: Problem) -> bool:
+    law = problem.law
+    return isinstance(law, Mixture) and law.classes == 2 and (law.gaussian or law.dim == 1)
+
+
+def exact_error(problem: Problem, a: ArrayLike) -> Array:
+    """The error of two-class rules, one along each last axis of `a`, where `has_exact_error`.
+
+    Under a Gaussian, a·y is normal with mean w₀ + w·μ and variance wᵀΣw.
+    """
+    a, mixture = np.asarray(a, float), problem.mixture
+    w0, w, error = a[..., 0], a[..., 1:], np.zeros(a.shape[:-1])
+    for part, weight, label in zip(
+        mixture.components, mixture.weights, mixture.labels, strict=True
+    ):
+        side = 1 - 2 * int(label)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            if mixture.gaussian:
+                spread = np.sqrt(np.sum(w @ part.cov * w, axis=-1))
+                wrong = special.ndtr(-side * (w0 + w @ part.mean) / spread)
+            else:
+                cut = -w0 / w[..., 0]
+                wrong = np.where(side * w[..., 0] > 0, part.axes[0].cdf(cut), part.axes[0].sf(cut))
+        error += weight * np.where(w.any(axis=-1), wrong, (w0 > 0) == label)
+    return error
+
+
+def linear_error(problem: Problem, a: ArrayLike) -> Integral:
+    """The error of a two-class rule, or of a linear machine, on any problem."""
+    a = np.asarray(a, float)
+    if a.ndim == 2 and len(a) == 2:
+        a = a[0] - a[1]
+    if a.ndim == 1 and has_exact_error(problem):
+        return Integral(float(exact_error(problem, a)), ROUNDING)
+
+    def wrong(x: Array, eta: Array) -> Array:
+        scores = augmented(x) @ a.T
+        decided = np.argmax(scores, axis=1) if a.ndim == 2 else (scores <= 0).astype(int)
+        return 1 - eta[np.arange(len(x)), decided]
+
+    return integration.average(problem.mixture, wrong)
+
+
+def solve_scatter(scatter: Array, b: Array) -> Array:
+    """S⁻¹b, for stacks of both. A singular S is taken in the limit of a vanishing ridge.
+
+    A direction with no scatter then dominates if the classes differ along it, as it should: a
+    pseudo-inverse would throw that direction away.
+    """
+    scale = np.sqrt(np.diagonal(scatter, axis1=-2, axis2=-1))
+    scale = np.where(scale > 0, scale, np.abs(b).max(axis=-1))
+    scale = np.where(scale > 0, scale, 1)[..., None]
+    unit = scatter / scale / np.swapaxes(scale, -1, -2)
+    return np.linalg.solve(unit + 1e-12 * np.eye(unit.shape[-1]), b / scale) / scale
+
+
+def fisher_machine(priors: Array, means: Array, within: Array, threshold: str = "prior") -> Array:
+    """Each class's weights w_i = S_w⁻¹m_i, for stacks of class shares, means and pooled scatter.
+
+    Two classes part at the `midpoint` of their means, at the overall `mean`, or at the midpoint
+    moved by the log ratio of the `prior`s. A class with no share is never decided.
+    """
+    if threshold not in THRESHOLDS:
+        raise InputError(f"unknown threshold {threshold!r}: use {', '.join(THRESHOLDS)}")
+    if threshold == "mean" and priors.shape[-1] > 2:
+        raise InputError("the overall-mean threshold is for two classes")
+    overall = np.sum(priors[..., None] * means, axis=-2, keepdims=True)
+    offsets = np.where(priors[..., None] > 0, means - overall, 0)
+    w = np.swapaxes(solve_scatter(within, np.swapaxes(offsets, -1, -2)), -1, -2)
+    w0 = -np.sum(w * (overall if threshold == "mean" else overall + offsets / 2), axis=-1)
+    absent = priors == 0
+    w0 += np.log(np.where(absent, 1, priors)) if threshold == "prior" else 0
+    return np.concatenate([np.where(absent, -1e300, w0)[..., None], w], axis=-1)
+
+
+def class_moments(problem: Problem) -> tuple[Array, Array, Array]:
+    """The priors, the classes' means, and their pooled covariance."""
+    mixture = problem.mixture
+    means = np.array([part.mean for part in mixture.components])
+    covs = np.array([part.cov for part in mixture.components])
+    if not (np.isfinite(means).all() and np.isfinite(covs).all()):
+        raise InputError(f"{problem.name} has no finite variance, so this rule has no limit")
+    centres = mixture.by_class(mixture.weights[:, None] * means)
+    centres /= np.maximum(mixture.priors, 1e-300)[:, None]
+    offsets = means - centres[mixture.labels]
+    within = np.tensordot(mixture.weights, covs + offsets[:, :, None] * offsets[:, None], 1)
+    return mixture.priors, centres, within
+
+
+def population_fisher(problem: Problem, threshold: str = "prior") -> Array:
+    """The linear machine that Fisher's rule tends to."""
+    return fisher_machine(*class_moments(problem), threshold)
+
+
+def population_mse(problem: Problem) -> Array:
+    """The weights that least squares tends to with b = 1: the best fit to η₁ − η₂."""
+    check_two_classes(problem.classes, "least squares")
+    (p, q), (first, second), within = class_moments(problem)
+    gap = (first - second)[:, None]
+    w = 2 * p * q * solve_scatter(within + p * q * gap * gap.T, gap)[:, 0]
+    return np.r_[p - q - w @ (p * first + q * second), w]
+
+
+def best_linear(problem: Problem) -> Array:
+    """The weights of the linear rule with the least error, on the line or for two Gaussians."""
+    check_two_classes(problem.classes, "the best linear rule")
+    mixture = problem.mixture
+    if mixture.dim == 1:
+        directions = np.ones((1, 1))
+        quantiles = [
+            c.axes[0].ppf(special.ndtr(np.linspace(-7, 7, 281))) for c in mixture.components
+        ]
+        cuts = np.unique(
+            np.concatenate(quantiles + [c.axes[0].corners for c in mixture.components])
+        )
+        return _best_cut(problem, directions[0], cuts[np.isfinite(cuts)])[1]
+    if not (mixture.gaussian and len(mixture.components) == 2):
+        raise InputError("the best linear rule is known only on the line and for two Gaussians")
+    first, second = mixture.components
+
+    def along(w: Array) -> tuple[float, Array]:
+        w = w / np.linalg.norm(w)
+        z = np.linspace(-7, 7, 57)
+        cuts = [w @ c.mean + z * np.sqrt(w @ c.cov @ w) for c in (first, second)]
+        return _best_cut(problem, w, np.unique(cuts))
+
+    # At an optimum w ∝ (sΣ₁ + tΣ₂)⁻¹(μ₁ − μ₂) (Anderson and Bahadur), or, where that is singular,
+    # w is a generalised eigenvector. Descend from the best of both kinds.
+    angles = np.linspace(0.001, np.pi, 60)
+    pencil = [np.cos(t) * first.cov + np.sin(t) * second.cov for t in angles]
+    starts = [np.linalg.pinv(s) @ (first.mean - second.mean) for s in pencil]
+    starts += list(np.linalg.eig(np.linalg.solve(first.cov, second.cov))[1].real.T)
+    _, start = min((along(w) for w in starts if w.any()), key=lambda found: found[0])
+    # Searching in the first Gaussian's standard units makes the problem well scaled.
+    frame = np.eye(mixture.dim + 1)
+    frame[1:, 1:] = np.linalg.inv(np.linalg.cholesky(first.cov)).T
+    frame[0, 1:] = -first.mean @ frame[1:, 1:]
+    start = np.linalg.solve(frame, start)
+    best = optimize.minimize(
+        lambda a: exact_error(problem, frame @ a), start / np.linalg.norm(start), tol=1e-10
+    )
+    return frame @ best.x
+
+
+def _best_cut(problem: Problem, w: Array, cuts: Array) -> tuple[float, Array]:
+    """The least error along w, and its weights, refined from the best of these thresholds."""
+    rules = [np.r_[side, 0 * w] for side in (1, -1)]
+    for side in (1, -1):
+        weights = side * np.c_[-cuts, np.tile(w, (len(cuts), 1))]
+        i = int(np.argmin(exact_error(problem, weights)))
+        low, high = weights[max(i - 1, 0)], weights[min(i + 1, len(cuts) - 1)]
+        between = optimize.minimize_scalar(
+            lambda t, a=low, b=high: exact_error(problem, a + t * (b - a)),
+            bounds=(0, 1),
+            options={"xatol": 1e-9},
+        )
+        rules += [weights[i], low + between.x * (high - low)]
+    errors = exact_error(problem, rules)
+    return float(errors.min()), rules[int(errors.argmin())]
+
+
+def fisher_criterion(w: Array, gap: Array, within: Array) -> Array:
+    """J(w) = wᵀS_b w / wᵀS_w w, where S_b is the outer product of the gap between the means."""
+    return (w @ gap) ** 2 / np.sum(w @ within * w, axis=-1)
+
+
+def fisher_excess(distance: float, d: int, per_class: ArrayLike) -> Array:
+    """Fisher's error above Bayes to first order: e^(−Δ²/8) ((1 + Δ²/4)d − 1)/(2√(2π) Δ n).
+
+    For two Gaussians Δ apart with one covariance, equal priors and the midpoint threshold.
+    """
+    spread = np.exp(-(distance**2) / 8) * ((1 + distance**2 / 4) * d - 1)
+    return spread / (2 * np.sqrt(2 * np.pi) * distance * np.asarray(per_class))
+
+
+def margin(signed: Array) -> float:
+    """γ = max over unit a of min a·y, for signed augmented points; 0 if they are not separable.
+
+    The shortest a with Ya ≥ 1 is a least-distance problem, which reduces to non-negative least
+    squares (Lawson and Hanson).
+    """
+    columns = np.vstack([signed.T, np.ones(len(signed))])
+    weights, _ = optimize.nnls(columns, np.r_[np.zeros(signed.shape[1]), 1])
+    a = signed.T @ weights
+    return float(max(np.min(signed @ a), 0) / np.linalg.norm(a)) if a.any() else 0.0
+
+
+def perceptron_bound(signed: Array) -> float:
+    """(R/γ)², the most updates that the perceptron needs from a = 0 with a constant step."""
+    gamma = margin(signed)
+    return float(np.max(np.sum(signed**2, axis=1)) / gamma**2) if gamma else np.inf
+
+
+def check_two_classes(classes: int, what: str) -> None:
+    if classes > 2:
+        raise InputError(f"{what} is for two classes, not {classes}")

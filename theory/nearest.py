@@ -1,0 +1,89 @@
+"""Sections 5.1 and 5.2: the limits and bounds of the nearest-neighbour rules.
+
+A function of `eta` takes posteriors along the last axis and gives the error at each, so that
+`problem.expect(f)` is the error rate. A function of `bayes` takes the Bayes error P*.
+"""
+
+from functools import cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize, special
+
+from theory.basics import Array
+from theory.votes import binomial_tail, majority
+
+
+def error_of(decision: Array, eta: Array) -> Array:
+    """Σ g_i (1 − η_i): the error of a rule that decides class i with probability g_i."""
+    return np.sum(decision * (1 - eta), axis=-1)
+
+
+def bayes_error(eta: ArrayLike) -> Array:
+    """r = 1 − max η_i, the least error of any rule."""
+    return 1 - np.max(eta, axis=-1)
+
+
+def nn_error(eta: ArrayLike) -> Array:
+    """1 − Σ η_i²: in the limit, 1-NN decides class i with probability η_i."""
+    return knn_error(eta, 1)
+
+
+def knn_error(eta: ArrayLike, k: int) -> Array:
+    """The limit of k-NN: its votes are Multinomial(k, η), and a tie is split evenly."""
+    eta = np.asarray(eta, float)
+    return error_of(majority(eta, k), eta)
+
+
+def two_class_error(r: ArrayLike, k: int) -> Array:
+    """a_k(r) = r + (1 − 2r) Pr[Bin(k, r) > k/2], for odd k; an even k errs as k − 1 does."""
+    r, odd = np.asarray(r, float), k - 1 + k % 2
+    return r + (1 - 2 * r) * binomial_tail(odd, odd // 2 + 1, r)
+
+
+def cover_hart(bayes: ArrayLike, classes: int) -> Array:
+    """P*(2 − cP*/(c − 1)), the most that 1-NN errs in the limit."""
+    bayes = np.asarray(bayes, float)
+    return bayes * (2 - classes * bayes / (classes - 1))
+
+
+def cover_hart_inverse(nn_limit: ArrayLike, classes: int) -> Array:
+    """The least Bayes error that a 1-NN limit P allows: (c − 1)/c · (1 − √(1 − cP/(c − 1)))."""
+    nn_limit = np.asarray(nn_limit, float)
+    return nn_limit / (1 + np.sqrt(np.maximum(1 - classes * nn_limit / (classes - 1), 0)))
+
+
+def knn_bound(bayes: ArrayLike, k: int) -> Array:
+    """C_k(P*), for two classes: the least concave function above a_k on [0, ½]."""
+    bayes = np.asarray(bayes, float)
+    touch, slope = tangent(k)
+    return np.where(bayes < touch, slope * bayes, two_class_error(bayes, k))
+
+
+@cache
+def tangent(k: int) -> tuple[float, float]:
+    """Where the line from the origin touches a_k, and its slope: the greatest a_k(r)/r."""
+    if k <= 2:
+        return 0.0, 2.0
+    # The tangent point lies within about 1/√k of ½, and far below it the ratio is flat.
+    span = max(1e-9, 0.5 - 2 / np.sqrt(k)), 0.5
+    best = optimize.minimize_scalar(
+        lambda r: -two_class_error(r, k) / r, bounds=span, options={"xatol": 1e-12}
+    )
+    return float(best.x), float(-best.fun)
+
+
+def root_k_bound(bayes: ArrayLike, k: int) -> Array:
+    """P* + 1/√(ke), which the two-class k-NN limit never exceeds."""
+    return np.asarray(bayes, float) + 1 / np.sqrt(k * np.e)
+
+
+def too_few_in_ball(mass: ArrayLike, n: int, k: int = 1) -> Array:
+    """The chance that a ball holds fewer than k of n points; for k = 1, (1 − mass)^n."""
+    return special.betaincc(k, n - k + 1, mass)
+
+
+def triangular_nn_error(n: ArrayLike) -> Array:
+    """The exact 1-NN error on the densities 2x and 2 − 2x, from n points."""
+    n = np.asarray(n, float)
+    return 1 / 3 + (3 * n + 5) / (2 * (n + 1) * (n + 2) * (n + 3))

@@ -1,0 +1,93 @@
+"""Problem files: TOML that is only ever read as data."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from theory.basics import Array, InputError
+from theory.distributions import Component, Gaussian
+from theory.problems.problem import Problem, check_size, product
+
+Table = dict[str, Any]
+
+
+def read_problem(path: Path) -> Problem:
+    with _within(str(path)):
+        try:
+            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"cannot be read: {error.strerror}") from None
+        except UnicodeDecodeError:
+            raise InputError("is not UTF-8 text; save it as UTF-8") from None
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"is not valid TOML: {error}") from None
+        _only(document, "class")
+        priors, classes = [], []
+        for i, table in enumerate(_tables(document, "class", "class"), 1):
+            with _within(f"class {i}"):
+                priors.append(_share(table, "prior"))
+                classes.append(_mixed(table) if "component" in table else _component(table))
+        return Problem.from_distributions(classes, priors, path.stem)
+
+
+def _mixed(table: Table) -> list[tuple[float, Component]]:
+    _only(table, "component")
+    parts = []
+    for i, part in enumerate(_tables(table, "component", "class.component"), 1):
+        with _within(f"component {i}"):
+            parts.append((_share(part, "weight"), _component(part)))
+    return parts
+
+
+def _component(table: Table) -> Component:
+    family = table.pop("family", None)
+    if not isinstance(family, str):
+        raise InputError('needs a family, such as family = "norm"')
+    parameters = {key: _numbers(key, value) for key, value in table.items()}
+    if family != "multivariate_normal":
+        return product(family, **parameters)
+    _only(parameters, "mean", "cov")
+    if "mean" not in parameters:
+        raise InputError("multivariate_normal needs the parameter 'mean'")
+    check_size(parameters["mean"].size, 1)
+    return Gaussian(**parameters)
+
+
+def _tables(parent: Table, key: str, header: str) -> list[Table]:
+    tables = parent.get(key)
+    if not (tables and isinstance(tables, list) and all(isinstance(t, dict) for t in tables)):
+        raise InputError(f"needs a [[{header}]] table for each {key}")
+    return tables
+
+
+def _share(table: Table, key: str) -> float:
+    if key not in table:
+        raise InputError(f"needs a {key}; its keys are {', '.join(table) or 'missing'}")
+    value = _numbers(key, table.pop(key))
+    if value.ndim:
+        raise InputError(f"{key} must be one number")
+    return float(value)
+
+
+def _numbers(key: str, value: Any) -> Array:
+    entries = np.array(value, object)
+    if not all(type(entry) in (int, float) for entry in entries.flat):
+        raise InputError(f"{key} must be a number, or lists of numbers of one length: {value!r}")
+    return entries.astype(float)
+
+
+def _only(table: Table, *keys: str) -> None:
+    if unknown := table.keys() - set(keys):
+        raise InputError(f"unknown key {min(unknown)!r}; expected {' or '.join(keys)}")
+
+
+@contextmanager
+def _within(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
