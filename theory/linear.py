@@ -21,6 +21,12 @@ def augmented(x: Array) -> Array:
     return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1)
 
 
+def decide(a: Array, x: Array) -> Array:
+    """The class that a two-class rule, or a linear machine, gives each point."""
+    scores = x @ a[..., 1:].T + a[..., 0]
+    return np.argmax(scores, axis=1) if a.ndim == 2 else (scores <= 0).astype(int)
+
+
 def has_exact_error(problem: Problem) -> bool:
     law = problem.law
     return isinstance(law, Mixture) and law.classes == 2 and (law.gaussian or law.dim == 1)
@@ -57,9 +63,7 @@ def linear_error(problem: Problem, a: ArrayLike) -> Integral:
         return Integral(float(exact_error(problem, a)), ROUNDING)
 
     def wrong(x: Array, eta: Array) -> Array:
-        scores = augmented(x) @ a.T
-        decided = np.argmax(scores, axis=1) if a.ndim == 2 else (scores <= 0).astype(int)
-        return 1 - eta[np.arange(len(x)), decided]
+        return 1 - eta[np.arange(len(x)), decide(a, x)]
 
     return integration.average(problem.mixture, wrong)
 

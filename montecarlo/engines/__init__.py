@@ -1,0 +1,1 @@
+"""Two ways to simulate a cell, and the estimates that they give."""

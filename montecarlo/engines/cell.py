@@ -1,0 +1,105 @@
+"""What is to be simulated: a rule on a problem at one setting, and how precisely."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from theory.basics import Array, Integral
+from theory.problems import Problem
+
+OPTIONS = ("k", "m", "quorum", "ratio", "parts")
+Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A rule's options, its theory and its implementations. Two are equal if named alike."""
+
+    name: str
+    settings: tuple[tuple[str, Any], ...] = ()  # what was fixed beside the name
+    digest: str = ""  # of a user's own code
+    summary: str = field(default="", compare=False)
+    options: tuple[str, ...] = field(default=(), compare=False)
+    shared: tuple[str, ...] = field(default=(), compare=False)  # one run serves all their values
+    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    check: Callable[["Cell"], object] = field(default=lambda cell: None, compare=False)
+    # Theory. The formula gives the textbook's limiting rates at each posterior.
+    formula: Callable[[Array, "Cell"], Array] | None = None
+    limit: Callable[["Cell"], Integral] | None = field(default=None, compare=False)
+    applies: Callable[["Cell"], bool] = field(default=lambda cell: True, compare=False)
+    finite: Callable[["Cell"], Integral] | None = field(default=None, compare=False)
+    bounds: Callable[["Cell"], tuple[Any, Any]] | None = field(default=None, compare=False)
+    # Simulation. See `direct.Trial` and `local.Surroundings` for the first argument.
+    direct: Callable[[Any, Sequence["Cell"]], list[Scores]] | None = field(
+        default=None, compare=False
+    )
+    local: Callable[[Any, Sequence["Cell"]], list[Array]] | None = field(
+        default=None, compare=False
+    )
+    method: Callable[["Cell"], str] | None = field(default=None, compare=False)
+    rejects: bool = field(default=False, compare=False)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The settings that are not options of a cell."""
+        return {key: value for key, value in self.settings if key not in self.options}
+
+
+@dataclass(frozen=True)
+class Cell:
+    problem: Problem
+    rule: Rule
+    n: int = 0  # 0 stands for the limit
+    k: int = 1
+    m: int = 1
+    quorum: int = 0  # 0 is a plain majority
+    ratio: float | None = None
+    parts: int = 3
+    engine: str = "direct"
+    fixed_counts: bool = False
+    versus: "Cell | None" = None  # a rule to score on the same samples
+    control: bool = True  # whether the local engine uses its control variate
+
+    def __str__(self) -> str:
+        values = {"n": self.n or None} | self.options | self.rule.keywords
+        listed = ", ".join(f"{key} = {value}" for key, value in values.items() if value is not None)
+        return f"{self.rule.name} on {self.problem.name}" + (f" ({listed})" if listed else "")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self.rule.options}
+
+    def textbook_limit(self) -> Integral | None:
+        """The limiting error, or error and reject rate, that the textbook gives this rule."""
+        return _limit(Cell(self.problem, self.rule, **self.options))
+
+    def kin(self) -> "Cell":
+        """The same for all cells that one run can serve."""
+        shared = self.rule.shared if self.engine == "direct" else ("quorum",) * (self.ratio is None)
+        return replace(self, **dict.fromkeys(shared, 0))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=4096)
+def _limit(cell: Cell) -> Integral | None:
+    if cell.rule.formula:
+        return cell.problem.expect(cell.rule.formula, cell)
+    return cell.rule.limit(cell) if cell.rule.limit else None
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Run until the standard errors are at most `se`, or else do a fixed amount of work."""
+
+    se: float | None = 1e-3
+    repeats: int = 0
+    queries: int = 0
+    seed: int = 0
+
+    def stream(self, *key: object) -> np.random.Generator:
+        """Random numbers that depend on the seed and the key, and on nothing else."""
+        digest = hashlib.sha256(repr((self.seed, *key)).encode()).digest()
+        return np.random.Generator(np.random.SFC64(np.frombuffer(digest, "<u4")))

@@ -1,0 +1,123 @@
+"""The direct engine: draw whole samples, train on each, and score fresh queries.
+
+It uses no formula that is being checked. Its independent unit is a training sample. Small samples
+come many to a block, so that Python's overhead is shared.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from montecarlo.engines.cell import Cell, Precision, Scores
+from montecarlo.engines.estimate import Moments
+from theory.basics import Array, InputError
+
+BLOCK_POINTS = 2**15
+LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
+
+
+class Trial:
+    """A block of replicates, their rows one after another. Nothing is drawn until it is needed."""
+
+    def __init__(self, cell: Cell, precision: Precision, block: int) -> None:
+        self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
+        self.each = queries_each(cell, precision)
+        self.replicates = units(cell, precision, block)
+        self._precision, self._key = precision, (cell.problem.digest, cell.n, block)
+
+    def stream(self, purpose: str) -> np.random.Generator:
+        return self._precision.stream(*self._key, purpose)
+
+    @cached_property
+    def sample(self) -> tuple[Array, Array]:
+        rng = self.stream("sample")
+        if not self._fixed:
+            return self.problem.sample(self.replicates * self.n, rng)
+        mixture = self.problem.mixture
+        counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
+        labels = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
+        labels = rng.permuted(np.tile(labels, (self.replicates, 1)), axis=1).ravel()
+        return mixture.sample_given(labels, rng), labels
+
+    @cached_property
+    def queries(self) -> Array:
+        return self.problem.sample(self.replicates * self.each, self.stream("queries"))[0]
+
+    @cached_property
+    def posterior(self) -> Array:
+        return self.problem.posterior(self.queries)
+
+    def stacked(self, rows: Array) -> Array:
+        """Rows of the block, with the replicate as a new first axis."""
+        return rows.reshape(self.replicates, -1, *rows.shape[1:])
+
+    def __iter__(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Each replicate's points, labels and queries."""
+        x, y = self.sample
+        return zip(self.stacked(x), self.stacked(y), self.stacked(self.queries), strict=True)
+
+    def errors(self, decided: Array) -> Array:
+        """Each replicate's error, scored against the true posterior; a reject is no error."""
+        right = self.posterior[np.arange(len(decided)), decided]
+        return self.stacked(np.where(decided < 0, 0, 1 - right)).mean(axis=1)
+
+
+def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
+    """One block of replicates, for cells that are kin."""
+    trial = Trial(cells[0], precision, block)
+    scores = _scores(trial, cells)
+    if versus := cells[0].versus:
+        (baseline,) = _scores(trial, [versus])
+        scores = [own | {"difference": own["error"] - baseline["error"]} for own in scores]
+    return Moments.of(scores)
+
+
+def _scores(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    assert cells[0].rule.direct
+    return cells[0].rule.direct(trial, cells)
+
+
+def queries_each(cell: Cell, precision: Precision) -> int:
+    """As many as there are points, unless the fewest replicates would then be needlessly exact."""
+    if precision.se is None:
+        return precision.queries
+    return int(np.clip(cell.n, 32, np.clip(0.002 / precision.se**2, 1024, 2**20)))
+
+
+def units(cell: Cell, precision: Precision, block: int) -> int:
+    """The replicates in a block; 0 once a fixed amount of work is done."""
+    weight = max(cell.n, queries_each(cell, precision)) * (1 + cell.problem.dim // 24)
+    full = min(max(BLOCK_POINTS // weight, 1), 512)
+    return full if precision.se else min(max(precision.repeats - block * full, 0), full)
+
+
+def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, float]:
+    """What to add to the mean rates, and the error that the units' spread cannot show.
+
+    That is one query's worth: an event too rare to have been met may still matter so much.
+    """
+    return np.zeros(2), 1 / (count * queries_each(cell, precision))
+
+
+def seconds(cell: Cell, precision: Precision) -> float:
+    """A fixed, rough formula for the time on one core."""
+    d, each = cell.problem.dim, queries_each(cell, precision)
+    search = min(cell.n * (d + 4) / 80, 20 * 1.8 ** min(d, 40) * (1 + cell.k / 10) ** 0.6)
+    replicate = cell.n * (20 + 15 * d) + each * (30 + 10 * d + 10 * cell.k + search)
+    needed = (0.05 / each + 0.02 / cell.n) / precision.se**2 if precision.se else 0
+    return 1e-9 * replicate * (precision.repeats or max(needed, LEAST_UNITS))
+
+
+def memory(cell: Cell, precision: Precision) -> float:
+    """The most bytes that one replicate needs."""
+    problem, n = cell.problem, cell.n * (cell.rule.name != "bayes")
+    densities = len(getattr(problem.law, "components", ())) + problem.classes
+    per_query = 50 + 32 * problem.dim + 16 * densities
+    return n * (60 + 32 * problem.dim) + queries_each(cell, precision) * per_query + 3000 * cell.k
+
+
+def check(cell: Cell) -> None:
+    """Refuse a cell that this engine cannot serve."""
+    if np.inf in (cell.ratio, cell.versus and cell.versus.ratio):
+        raise InputError("ratio inf needs the local engine; on the direct one, use a large ratio")

@@ -1,0 +1,76 @@
+"""The outcome of a vote whose k labels are independent, each with its own distribution.
+
+It is averaged exactly, over every count of votes by class, where there are few enough of those.
+Otherwise the labels are drawn.
+"""
+
+from functools import lru_cache
+from itertools import combinations_with_replacement
+from math import comb
+
+import numpy as np
+
+from montecarlo.neighbours.jit import kernel
+from theory.basics import Array
+
+STEPS_PER_VOTE = 1500  # of exact averaging that are worth their time
+
+
+def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> list[Array]:
+    """For each quorum, the chance of each decision; `chances` is (vote, query, class)."""
+    k, queries, classes = chances.shape
+    if k == 1:
+        return [chances[0]] * len(quorums)
+    if comb(k + classes, classes) * classes > STEPS_PER_VOTE * k:
+        labels = np.sum(chances.cumsum(axis=2)[..., :-1] < rng.random((k, queries, 1)), axis=2)
+        slots = (labels + classes * np.arange(queries)).ravel()
+        counts = np.bincount(slots, minlength=queries * classes).reshape(queries, classes)
+        return [_decision(counts, quorum) for quorum in quorums]
+    successors, starts, counts = _lattice(k, classes)
+    reached = _spread(np.ascontiguousarray(chances.transpose(0, 2, 1)), successors, starts)
+    return [np.einsum("sc,sq->cq", _decision(counts, quorum), reached).T for quorum in quorums]
+
+
+def _decision(counts: Array, quorum: int) -> Array:
+    top = counts.max(axis=1, keepdims=True)
+    leaders = counts == top
+    return leaders * (top >= quorum) / leaders.sum(axis=1, keepdims=True)
+
+
+@lru_cache(maxsize=32)
+def _lattice(k: int, classes: int) -> tuple[Array, Array, Array]:
+    """The counts after each number of votes, and where one more vote for each class leads."""
+    levels = [list(combinations_with_replacement(range(classes), j)) for j in range(k + 1)]
+    places = {votes: i for level in levels for i, votes in enumerate(level)}
+    successors = [
+        [places[tuple(sorted((*votes, label)))] for label in range(classes)]
+        for level in levels[:-1]
+        for votes in level
+    ]
+    starts = np.cumsum([0, *map(len, levels)])
+    counts = [np.bincount(votes, minlength=classes) for votes in levels[-1]]
+    return np.array(successors), starts, np.array(counts)
+
+
+@kernel
+def _spread(chances: Array, successors: Array, starts: Array) -> Array:
+    """The chance of each final count, by query; queries are taken a cacheful at a time."""
+    (k, classes, queries), states, width = chances.shape, starts[-1] - starts[-2], 64
+    reached = np.empty((states, queries))
+    now, then = np.empty((states, width)), np.empty((states, width))
+    for first in range(0, queries, width):
+        some = min(width, queries - first)
+        now[0] = 1
+        for vote in range(k):
+            then[: starts[vote + 2] - starts[vote + 1]] = 0
+            for label in range(classes):
+                chance = chances[vote, label, first : first + some]
+                for state in range(starts[vote + 1] - starts[vote]):
+                    after = np.uint64(successors[starts[vote] + state, label])
+                    for q in range(some):
+                        then[after, q] += now[state, q] * chance[q]
+            now, then = then, now
+        for state in range(states):
+            for q in range(some):
+                reached[state, first + q] = now[state, q]
+    return reached

@@ -1,0 +1,67 @@
+"""The rules that the local engine can run. Each gives every query's chance of each decision.
+
+Positions, and which points survive, are drawn. Labels are carried as distributions given those
+draws, which averages over them exactly. Only the problem's own posterior is ever consulted.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from montecarlo.engines.cell import Cell
+from montecarlo.engines.local.ballots import outcomes
+from montecarlo.engines.local.surroundings import Surroundings
+from theory.basics import Array
+
+
+def votes(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
+    """k-NN, or the (k, k′) rule at each quorum."""
+    chances = _nearest(around, np.arange(len(around.x)), cells[0].k)
+    return outcomes(chances, [cell.quorum for cell in cells], around.rng)
+
+
+def edited(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
+    """1-NN on the survivors of m rounds, each point being judged by fresh samples of its own."""
+    (cell,) = cells
+    (chances,), found = _survivors(around, np.arange(len(around.x)), 1, cell.m, cell)
+    return [np.where(found[:, None], chances, 1 / around.mixture.classes)]
+
+
+def _nearest(around: Surroundings, rows: Array, k: int) -> Array:
+    neighbours, x, everyone = around.neighbours(rows, k), around.x[rows], np.arange(len(rows))
+    return np.array([around.label_chances(x, neighbours.take(everyone)).T for _ in range(k)]).mT
+
+
+def _survivors(
+    around: Surroundings, rows: Array, count: int, rounds: int, cell: Cell
+) -> tuple[Array, Array]:
+    """The labels of the nearest survivors in a fresh sample about each row, and if it has enough."""
+    if rounds == 0:
+        return _nearest(around, rows, count), np.ones(len(rows), bool)
+    neighbours, waiting = around.neighbours(rows, count), np.arange(len(rows))
+    chances = np.zeros((count, len(rows), around.mixture.classes))
+    found = np.zeros(len(rows), int)
+    for _ in range(around.n):
+        points = around.about(around.x[rows[waiting]] + neighbours.take(waiting))
+        alive, labels = _judged(points, rounds, cell)
+        chances[found[waiting[alive]], waiting[alive]] = labels
+        found[waiting[alive]] += 1
+        if not len(waiting := waiting[found[waiting] < count]):
+            break
+    return chances, found == count
+
+
+def _judged(points: Surroundings, rounds: int, cell: Cell) -> tuple[Array, Array]:
+    """Which points survive, and their labels given that; a label short of 1 is the reject class."""
+    alive, labels = np.arange(len(points.x)), points.posterior
+    for earlier in range(rounds):
+        judges, enough = _survivors(points, alive, cell.k, earlier, cell)
+        (verdict,) = outcomes(judges, [cell.quorum], points.rng)
+        verdict = np.where(enough[:, None], verdict, 1)  # with too few judges, a point stays
+        labels = labels * verdict
+        survival = labels.sum(axis=1) + np.maximum(1 - verdict.sum(axis=1), 0)
+        stays = points.rng.random(len(alive)) < survival
+        alive, labels = alive[stays], labels[stays] / survival[stays, None]
+        if not len(alive):
+            break
+    return alive, labels

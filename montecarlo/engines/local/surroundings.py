@@ -1,0 +1,45 @@
+"""Points that each have a fresh sample of N around them, seen one neighbour at a time."""
+
+from typing import Protocol
+
+import numpy as np
+
+from montecarlo.engines.local.inversion import Inversion
+from theory.basics import Array
+from theory.distributions import Mixture
+
+
+class Neighbours(Protocol):
+    def take(self, rows: Array) -> Array:
+        """The offset to the next nearest point, for each of these queries."""
+
+
+class Surroundings:
+    def __init__(self, mixture: Mixture, n: int, x: Array, rng: np.random.Generator) -> None:
+        self.mixture, self.n, self.x, self.rng = mixture, n, x, rng
+        self.log_density, self.posterior = mixture.density_and_posterior(x)
+
+    def about(self, x: Array) -> "Surroundings":
+        """Other points, with fresh samples of their own."""
+        return Surroundings(self.mixture, self.n, x, self.rng)
+
+    def neighbours(self, rows: Array, expected: int) -> Neighbours:
+        """A fresh sample about each of these rows, of which about `expected` will be taken."""
+        if self.mixture.dim == 1:
+            return Inversion(self.mixture, self.n, self.x[rows, 0], self.rng)
+        from montecarlo.engines.local.thinning import Thinning  # loads numba
+
+        return Thinning(
+            self.mixture, self.n, self.x[rows], self.log_density[rows], expected, self.rng
+        )
+
+    def label_chances(self, x: Array, offsets: Array) -> Array:
+        """The distribution of a neighbour's label, given only that it is at x ± offset.
+
+        A point and its mirror image are equally near, so a vote cannot tell them apart. Averaging
+        over the two is exact, and removes the noise that is of first order in the distance.
+        """
+        both = np.concatenate([x.T + offsets.T, x.T - offsets.T], axis=1).T
+        log_density, eta = self.mixture.density_and_posterior(both)
+        (here, there), (eta_here, eta_there) = np.split(log_density, 2), np.split(eta.T, 2, axis=1)
+        return (eta_there + (eta_here - eta_there) * (1 + np.tanh((here - there) / 2)) / 2).T

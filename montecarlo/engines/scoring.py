@@ -1,0 +1,172 @@
+"""How the direct engine trains and scores each kind of rule on a block of replicates."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from montecarlo.engines.cell import Cell, Scores
+from montecarlo.engines.direct import Trial
+from montecarlo.neighbours import Index
+from montecarlo.neighbours.jit import kernel
+from montecarlo.rules import editing, linear
+from montecarlo.rules.condensing import condense
+from montecarlo.rules.editing import Edited, Round, pick
+from montecarlo.rules.fewest_errors import fewest_errors as fit_fewest_errors
+from montecarlo.rules.perceptron import perceptron as train_perceptron
+from montecarlo.rules.voting import REJECTED
+from theory.basics import Array
+from theory.linear import decide, exact_error, has_exact_error
+
+# Errors are summed as whole numbers of this unit, so the order of the queries cannot matter.
+UNIT = 2.0**-34
+
+
+def bayes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    return [{"error": trial.errors(trial.posterior.argmax(axis=1))}]
+
+
+def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    """k-NN or the (k, k′) rule, for every k and quorum from one search."""
+    (x, y), rejects = trial.sample, cells[0].rule.rejects
+    ks = np.unique([cell.k for cell in cells])
+    # Each k has a bin for each size of the winning vote, if that matters, and otherwise one.
+    edges = np.r_[0, np.cumsum(ks * rejects + 1)]
+    bins = np.zeros((trial.replicates, edges[-1], 2), np.int64)
+    eta = np.ascontiguousarray(trial.posterior)
+
+    def visit(rows: Array, neighbours: Array) -> None:
+        _tally(rows, neighbours, y, eta, trial.each, ks, edges, int(rejects), bins)
+
+    Index(x, trial.replicates).search(trial.queries, int(ks[-1]), visit)
+    running = np.pad(bins.cumsum(axis=1), [(0, 0), (1, 0), (0, 0)])
+    slots = np.searchsorted(ks, [cell.k for cell in cells])
+    quorate = running[:, edges[slots + 1]] - running[:, edges[slots] + [c.quorum for c in cells]]
+    errors, accepted = quorate.T / trial.each
+    pairs = zip(errors * UNIT, 1 - accepted, strict=True)
+    return [{"error": e, "reject": r} if rejects else {"error": e} for e, r in pairs]
+
+
+@kernel
+def _tally(
+    rows: Array,
+    neighbours: Array,
+    labels: Array,
+    eta: Array,
+    each: int,
+    ks: Array,
+    edges: Array,
+    stride: int,
+    bins: Array,
+) -> None:
+    """Add each query's expected error at each k, a tied vote being split evenly."""
+    counts = np.zeros(eta.shape[1], np.int64)
+    shares = 1 / np.arange(eta.shape[1] + 1)
+    for i, row in enumerate(rows):
+        replicate, top, leaders, right, j = np.uint32(row) // np.uint32(each), 0, 0, 0.0, 0
+        counts[:] = 0
+        for slot, k in enumerate(ks):
+            while j < k:
+                label = np.uint16(labels[np.uint32(neighbours[i, j])])
+                count, j = counts[label] + 1, j + 1
+                counts[label] = count
+                stays, joins = count <= top, count >= top
+                leaders, right = leaders * stays + joins, right * stays + eta[row, label] * joins
+                top = max(top, count)
+            at = edges[slot] + top * stride
+            bins[replicate, at, 0] += int((1 - right * shares[leaders]) / UNIT + 0.5)
+            bins[replicate, at, 1] += 1
+
+
+def judged(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    """Editing by k judges: a reference set if the cell has a ratio, and otherwise all the rest."""
+    return _edited(editing.judges(cells[0].k, cells[0].ratio, cells[0].quorum), trial, cells)
+
+
+def multiedit(trial: Trial, cells: Sequence[Cell], hart: bool = False) -> list[Scores]:
+    return _edited(partial(editing.multiedit, parts=cells[0].parts), trial, cells, hart)
+
+
+def condensed(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    return multiedit(trial, cells, hart=True)
+
+
+def _edited(judge: Round, trial: Trial, cells: Sequence[Cell], hart: bool = False) -> list[Scores]:
+    """1-NN on the survivors, condensed if `hart`, for every m from one run of editing."""
+    rng, replicates = trial.stream("editing"), list(trial)
+    # All replicates take each round together, so no round's draws depend on how many follow it.
+    runs = [editing.rounds(judge, x, y, rng) for x, y, _ in replicates]
+    current = [Edited(np.arange(trial.n), y, 0) for _, y, _ in replicates]
+    stalled, scores = np.zeros(len(runs), bool), dict.fromkeys(cell.m for cell in cells)
+    for m in range(max(scores) + 1):
+        for r, run in enumerate(runs if m else []):
+            following = next(run, None)
+            current[r], stalled[r] = following or current[r], following is None
+        if m in scores:
+            scores[m] = _classify(trial, current, stalled, hart, cells[0].rule.rejects)
+    return [scores[cell.m] for cell in cells]  # type: ignore[misc]
+
+
+def _classify(
+    trial: Trial, samples: list[Edited], stalled: Array, hart: bool, rejects: bool
+) -> Scores:
+    decided, kept = np.zeros((trial.replicates, trial.each), int), np.zeros(trial.replicates)
+    for r, ((x, _, queries), (survivors, labels, _)) in enumerate(zip(trial, samples, strict=True)):
+        x = pick(x, survivors)
+        if hart:
+            stored = condense(x, labels)
+            x, labels = pick(x, stored), labels[stored]
+        if len(labels):
+            decided[r], kept[r] = labels[Index(x).nearest(queries, 1)[:, 0]], len(labels) / trial.n
+    guessing = 1 - 1 / trial.problem.classes
+    scores = {"error": np.where(kept > 0, trial.errors(decided.ravel()), guessing)}
+    if rejects:
+        scores["reject"] = np.mean(decided == REJECTED, axis=1)
+    return scores | {"kept": kept, "collapsed": stalled | (kept == 0)}
+
+
+def fisher(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    x, y = map(trial.stacked, trial.sample)
+    machines = linear.fisher(x, y, trial.problem.classes, **cells[0].rule.keywords)
+    return _linear(trial, machines[:, 0] - machines[:, 1] if machines.shape[1] == 2 else machines)
+
+
+def least_squares(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    return _linear(trial, linear.least_squares(*map(trial.stacked, trial.sample)))
+
+
+def perceptron(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    training = train_perceptron(*map(trial.stacked, trial.sample), **cells[0].rule.keywords)
+    return _linear(trial, training.weights, updates=training.updates, converged=training.converged)
+
+
+def fewest_errors(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    weights = map(fit_fewest_errors, *map(trial.stacked, trial.sample))
+    return _linear(trial, np.array(list(weights)))
+
+
+def _linear(trial: Trial, weights: Array, **more: Array) -> list[Scores]:
+    """Score linear rules by their exact error where that is known, so that no query is drawn."""
+    y = trial.stacked(trial.sample[1])
+    one_class = (y == y[:, :1]).all(axis=1)
+    if weights.ndim == 2:
+        weights[one_class] = 0
+        weights[one_class, 0] = 1 - 2 * y[one_class, 0]
+    if has_exact_error(trial.problem):
+        error = exact_error(trial.problem, weights)
+    else:
+        error = trial.errors(
+            np.concatenate(list(map(decide, weights, trial.stacked(trial.queries))))
+        )
+    return [{"error": error, "collapsed": one_class} | more]
+
+
+def fitted(classify: Callable[[Array, Array, Array], Array], trial: Trial) -> list[Scores]:
+    """Any rule, as a function from a sample and queries to classes."""
+    y = trial.stacked(trial.sample[1])
+    one_class = (y == y[:, :1]).all(axis=1)
+    decided = [
+        np.full(trial.each, y[0]) if alone else classify(x, y, queries)
+        for (x, y, queries), alone in zip(trial, one_class, strict=True)
+    ]
+    return [{"error": trial.errors(np.concatenate(decided)), "collapsed": one_class}]

@@ -1,0 +1,41 @@
+"""The stated limits on what may be asked, and the checks that hold numbers to them."""
+
+import os
+from numbers import Real
+from typing import Any
+
+from theory.basics import InputError
+
+MOST_CELLS = 200_000
+MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
+SMALLEST_SE = 1e-10
+RANGES = {
+    "n": (1, 10**12),
+    "k": (1, 100_000),
+    "m": (0, 1000),
+    "quorum": (0, 100_000),
+    "parts": (2, 1000),
+    "repeats": (2, 10**12),
+    "queries": (1, 10**12),
+    "seed": (0, 10**14),  # a spreadsheet keeps 15 digits
+    "jobs": (1, 1024),
+}
+
+
+def whole(name: str, value: Any) -> int:
+    least, most = RANGES[name]
+    if not (isinstance(value, Real) and least <= float(value) <= most and float(value) % 1 == 0):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
+    return int(float(value))
+
+
+def check_k(k: int, n: int) -> None:
+    if not 1 <= k <= n:
+        raise InputError(f"k = {k} must be from 1 to the number of points, N = {n}")
+
+
+def cores(jobs: int | None) -> int:
+    """How many threads to use: by default, one for each core that this process may run on."""
+    if jobs is not None:
+        return whole("jobs", jobs)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

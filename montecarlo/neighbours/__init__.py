@@ -1,0 +1,118 @@
+"""Exact nearest neighbours, by whichever kernel is fastest for the shape of the data."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+
+from montecarlo.limits import check_k
+from montecarlo.neighbours import line, scan, walk
+from montecarlo.neighbours.tree import Tree, build, home_leaves, route
+from theory.basics import Array, InputError
+
+Finder = Callable[[int, int], Array]  # the neighbours of a run of the reordered queries
+ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
+LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
+
+
+class Index:
+    """Finite points, or several samples of equal size one after another, ready to be searched.
+
+    Of two points at one distance the earlier row is the nearer, so rows should be in random order.
+    """
+
+    def __init__(self, points: Array, samples: int = 1, kernel: str | None = None) -> None:
+        self.samples, self.kernel = samples, kernel
+        self.size, self.dim = len(points) // samples, points.shape[1]
+        # A power of two changes no ranking, and keeps squared distances within range.
+        reach = max(points.max(), -points.min())
+        self._scale = (
+            1.0 if 1e-20 < reach < 1e100 else np.ldexp(1.0, -max(np.frexp(reach)[1], -999))
+        )
+        self.points = points if self._scale == 1 else points * self._scale
+
+    def nearest(self, queries: Array, k: int, jobs: int = 1) -> Array:
+        """Each query's k nearest rows, nearest first."""
+        found = np.empty((len(queries), k), np.int32)
+        self.search(queries, k, found.__setitem__, jobs)
+        return found
+
+    def search(
+        self, queries: Array | None, k: int, visit: Callable[[Array, Array], object], jobs: int = 1
+    ) -> None:
+        """Call `visit(query rows, their neighbours)` on batches that cover the queries.
+
+        The queries are shared equally among the samples, in order. With none, the points
+        themselves are the queries.
+        """
+        check_k(k, self.size)
+        if not (total := len(self.points if queries is None else queries)):
+            return
+        if queries is not None:
+            if max(queries.max(), -queries.min()) > LARGEST / self._scale:
+                raise InputError("a query is too far from the points to compare its distances")
+            queries = queries if self._scale == 1 else queries * self._scale
+        plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
+        order, find = plan[self.kernel or self._best_kernel(k)](queries, k)
+        step = max(64, min(ENTRIES // k, -(-total // (4 * jobs)) if jobs > 1 else total))
+
+        def batch(start: int) -> None:
+            stop = min(start + step, total)
+            visit(order[start:stop], find(start, stop))
+
+        starts = range(0, total, step)
+        if jobs > 1 and total * k * self.dim > 20_000:
+            with ThreadPoolExecutor(jobs) as pool:
+                list(pool.map(batch, starts))
+        else:
+            list(map(batch, starts))
+
+    def _best_kernel(self, k: int) -> str:
+        if self.dim == 1:
+            return "line"
+        # A tree prunes little until there are many points for each corner of the space.
+        return "scan" if 8 * k + 100 < self.size < 30 * 2 ** min(self.dim, 40) else "tree"
+
+    @cached_property
+    def _line(self) -> line.Line:
+        return line.Line.of(self.points, self.samples)
+
+    @cached_property
+    def tree(self) -> Tree:
+        return build(self.points, self.samples)
+
+    @cached_property
+    def _blocks(self) -> scan.Blocks:
+        return scan.Blocks.of(self.points, self.samples)
+
+    @cached_property
+    def _apart(self) -> list["Index"]:
+        return [Index(sample, kernel="tree") for sample in np.split(self.points, self.samples)]
+
+    def _by_line(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
+        if not self._line.distinct:  # the sort does not keep equal points in the order of rows
+            return self._by_tree(queries, k)
+        ordered = self._line if queries is None else line.Line.of(queries, self.samples)
+        return ordered.rows[:, 1:-1].ravel(), lambda *run: line.along(self._line, ordered, *run, k)
+
+    def _by_tree(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
+        tree = self.tree
+        routed = home_leaves(tree) if queries is None else route(tree, queries, self.samples)
+        columns, rows, homes = routed
+        return rows, lambda *run: walk.walk(tree, columns, homes, *run, k)
+
+    def _by_scan(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
+        blocks = self._blocks
+        queries = blocks.points if queries is None else np.require(queries, requirements="CW")
+        each = len(queries) // self.samples
+
+        def find(start: int, stop: int) -> Array:
+            found = scan.scan(blocks, queries, each, start, stop, k)
+            left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
+            for sample in np.unique(left // each):
+                own, first = left[left // each == sample], sample * self.size
+                found[own - start] = first + self._apart[sample].nearest(queries[own], k)
+            return found
+
+        return np.arange(len(queries), dtype=np.int32), find

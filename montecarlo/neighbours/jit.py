@@ -1,0 +1,59 @@
+"""How every kernel is compiled: serial, free of the GIL, and cached where that is possible."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import event
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that may allocate arrays."""
+    # numba notices a change only in a kernel's own file. Naming the cache after every file that
+    # its helpers can come from makes it notice those too.
+    folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
+    function.__qualname__ += "_" + _digest(*folders)
+    options |= {"nogil": True, "error_model": "numpy"}
+    try:
+        return numba.njit(function, cache=True, **options)
+    except RuntimeError:  # nowhere to write a cache
+        return numba.njit(function, **options)
+
+
+def bare_kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that allocates nothing, and so need not count references to arrays."""
+    return kernel(function, _nrt=False)
+
+
+def helper(function: Callable[..., Any]) -> Any:
+    """Compile a step of a kernel's inner loop into its callers."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", forceinline=True, **options)
+
+
+@cache
+def _digest(*folders: Path) -> str:
+    sources = sorted({path for folder in folders for path in folder.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
+
+
+class _Announcer(event.Listener):
+    said = False
+
+    def on_start(self, compilation: Any) -> None:
+        ours = compilation.data["dispatcher"].py_func.__module__.startswith("montecarlo.")
+        if ours and not self.said:
+            self.said = True
+            log.info("Compiling the kernels; later runs reuse them.")
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

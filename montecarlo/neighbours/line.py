@@ -1,0 +1,60 @@
+"""Search on the line: sort the points and the queries, and walk along both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from montecarlo.neighbours.jit import bare_kernel
+from theory.basics import Array
+
+
+class Line(NamedTuple):
+    """Each sample's points in order, between −∞ and ∞, and the row that each came from."""
+
+    values: Array
+    rows: Array
+    distinct: bool
+
+    @classmethod
+    def of(cls, points: Array, samples: int) -> "Line":
+        x = np.ascontiguousarray(points).reshape(samples, -1)
+        values = np.empty((samples, x.shape[1] + 2))
+        rows = np.empty(values.shape, np.int32)
+        return cls(values, rows, _arrange(x, np.argsort(x), values, rows))
+
+
+def along(line: Line, queries: Line, start: int, stop: int, k: int) -> Array:
+    """The k nearest rows to the sorted queries from `start` to `stop`."""
+    out = np.empty((stop - start, k), np.int32)
+    _along(line.values, line.rows, queries.values, start, out)
+    return out
+
+
+@bare_kernel
+def _arrange(x: Array, order: Array, values: Array, rows: Array) -> bool:
+    (samples, n), repeats = x.shape, 0
+    for s in range(samples):
+        values[s, 0], values[s, n + 1] = -np.inf, np.inf
+        for i in range(n):
+            values[s, i + 1], rows[s, i + 1] = x[s, order[s, i]], s * n + order[s, i]
+            repeats += values[s, i + 1] == values[s, i]
+    return repeats == 0
+
+
+@bare_kernel
+def _along(values: Array, rows: Array, queries: Array, start: int, out: Array) -> None:
+    each, done = queries.shape[1] - 2, 0
+    while done < len(out):
+        sample, first = divmod(start + done, each)
+        x, row = values[sample], rows[sample]
+        above = np.searchsorted(x, queries[sample, first + 1])
+        for query in queries[sample, first + 1 : min(each, first + len(out) - done) + 1]:
+            while x[above] < query:
+                above += 1
+            left, right = np.uint64(above - 1), np.uint64(above)
+            for j in range(out.shape[1]):
+                before, after = query - x[left], x[right] - query
+                go_left = (before < after) | ((before == after) & (row[left] < row[right]))
+                out[done, j] = row[left if go_left else right]
+                left, right = left - np.uint64(go_left), right + np.uint64(not go_left)
+            done += 1

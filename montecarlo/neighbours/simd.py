@@ -1,0 +1,186 @@
+"""Vectors of 16 numbers for kernels, where the compiler would not find them by itself.
+
+These are LLVM's portable vectors: it maps them to whatever the processor has. Arithmetic takes a
+vector and a vector or a number. A comparison gives a mask: an integer with one bit for each lane.
+Loads and stores are unchecked, so arrays are padded by one vector.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+BITS = ir.VectorType(ir.IntType(1), LANES)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+def _call(builder: Any, name: str, result: Any, vector: Any, *args: Any) -> Any:
+    """Call the LLVM intrinsic `name`, in its version for this type of vector."""
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    name = f"llvm.{name}.v{LANES}{vector.type.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
+    lane = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(empty, lane, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, args[0])
+    many = isinstance(index_type, types.BaseTuple)
+    values, kinds = (
+        (cgutils.unpack_tuple(builder, args[1]), index_type) if many else ([args[1]], [index_type])
+    )
+    index = [context.cast(builder, v, t, types.intp) for v, t in zip(values, kinds, strict=True)]
+    return cgutils.get_item_pointer(context, builder, array_type, array, index)
+
+
+def _bits(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(builder.trunc(mask, ir.IntType(LANES)), BITS)
+
+
+def _lanewise(emit: Callable[..., Any], gives: Any = None) -> Any:
+    """An operation on a vector and on a vector or a number."""
+
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return emit(builder, args[0], _spread(context, builder, args[1], b, a))
+
+        return (gives or a)(a, b), generate
+
+    return operation
+
+
+def _comparison(symbol: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        mask = builder.bitcast(builder.fcmp_ordered(symbol, a, b), ir.IntType(LANES))
+        return builder.zext(mask, ir.IntType(64))
+
+    return _lanewise(emit, types.int64)
+
+
+def _reduction(name: str) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            call = _call(builder, f"vector.reduce.{name}", args[0].type.element, args[0], args[0])
+            call.fastmath.add("nnan")
+            return call
+
+        return a.dtype(a), generate
+
+    return operation
+
+
+def _as_operator(symbol: Any, operation: Any) -> None:
+    overload(symbol, jit_options={"forceinline": True})(
+        lambda a, b: (lambda a, b: operation(a, b)) if isinstance(a, Vector) else None
+    )
+
+
+_as_operator(operator.add, _lanewise(ir.IRBuilder.fadd))
+_as_operator(operator.sub, _lanewise(ir.IRBuilder.fsub))
+_as_operator(operator.lt, _comparison("<"))
+_as_operator(operator.le, _comparison("<="))
+minimum = _lanewise(lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), a, b))
+maximum = _lanewise(lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), a, b))
+least, greatest = _reduction("fmin"), _reduction("fmax")
+
+
+@intrinsic
+def splat(_: Any, x: Any) -> Any:
+    """A number in every lane."""
+    return Vector(x)(x), lambda c, builder, s, args: _spread(c, builder, args[0], x, Vector(x))
+
+
+@intrinsic
+def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factor = _spread(context, builder, args[1], b, a)
+        return _call(builder, "fmuladd", factor.type, factor, args[0], factor, args[2])
+
+    return a(a, b, c), generate
+
+
+@intrinsic
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """a in the mask's lanes, and b in the rest."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        other = _spread(context, builder, args[2], b, a)
+        return builder.select(_bits(builder, args[0]), args[1], other)
+
+    return a(types.int64, a, b), generate
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The vector that starts at array[index], along the last axis."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        address = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+        return builder.load(address, typ=vector, align=1)
+
+    return Vector(array.dtype)(array, index), generate
+
+
+@intrinsic
+def store(_: Any, array: Any, index: Any, values: Any, mask: Any) -> Any:
+    """Write the mask's lanes one after another, from array[index] on."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, lanes = _address(context, builder, signature, args), _bits(builder, args[3])
+        _call(builder, "masked.compressstore", ir.VoidType(), args[2], args[2], address, lanes)
+
+    return types.void(array, index, values, types.int64), generate
+
+
+@intrinsic
+def count(_: Any, mask: Any) -> Any:
+    """How many lanes a mask has."""
+    return types.int64(types.int64), lambda c, builder, s, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def first(_: Any, mask: Any) -> Any:
+    """The lowest lane of a mask."""
+    return types.int64(types.int64), lambda c, b, s, args: b.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def leading(_: Any, n: Any) -> Any:
+    """The mask of the first n lanes, or of them all."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        one, lanes = args[0].type(1), args[0].type(LANES)
+        n = builder.select(builder.icmp_signed("<", args[0], lanes), args[0], lanes)
+        return builder.sub(builder.shl(one, n), one)
+
+    return types.int64(types.int64), generate

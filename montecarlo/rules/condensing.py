@@ -1,0 +1,127 @@
+"""Hart's condensing: keep only the points that the ones kept so far would misclassify.
+
+The store grows inside a k-d tree of the whole sample. Each node knows the box of its stored points
+and when it last gained one, so a later pass looks only at what is new since a point's last turn.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from montecarlo.neighbours import Index
+from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree, depth
+from theory.basics import Array
+
+
+class Store(NamedTuple):
+    points: Array  # each leaf's stored points, from the leaf's own start
+    rows: Array
+    filled: Array  # how many, by node
+    boxes: Array
+    latest: Array  # the store's size when the node last gained a point
+    stack: Array
+
+
+def condense(x: Array, y: Array) -> Array:
+    """The rows that are kept, when the points are taken in order until a pass adds none."""
+    if len(y) == 0:
+        return np.arange(0)
+    index = Index(x)
+    tree, points = index.tree, np.require(index.points, requirements="CW")
+    store = Store(
+        np.empty_like(points),
+        np.empty(len(y), np.int32),
+        np.zeros(len(tree.nodes), np.int32),
+        np.zeros_like(tree.boxes) + np.array([np.inf, -np.inf]),
+        np.zeros(len(tree.nodes), np.int32),
+        np.empty(depth(tree) + 2, np.int64),
+    )
+    kept, distances = np.zeros(len(y), bool), np.full(len(y), np.inf)
+    nearest, checked = np.zeros((2, len(y)), np.int32)
+    _passes(tree, store, points, y, kept, distances, nearest, checked)
+    return np.flatnonzero(kept)
+
+
+@bare_kernel
+def _passes(
+    tree: Tree,
+    store: Store,
+    x: Array,
+    y: Array,
+    kept: Array,
+    distances: Array,
+    nearest: Array,
+    checked: Array,
+) -> None:
+    size, before = 0, -1
+    while size > before:
+        before = size
+        for row in range(len(y)):
+            if kept[row]:
+                continue
+            best = _nearest(tree, store, x[row], checked[row], distances[row], nearest[row])
+            distances[row], nearest[row] = best
+            checked[row] = size
+            if size == 0 or y[nearest[row]] != y[row]:
+                size, kept[row] = size + 1, True
+                _add(tree, store, x[row], row, size)
+
+
+@helper
+def _nearest(
+    tree: Tree, store: Store, point: Array, since: int, distance: float, row: int
+) -> tuple[float, int]:
+    """The best of (distance, row) and of the points stored after the store had this size."""
+    store.stack[0], top = 0, 1
+    while top:
+        top -= 1
+        node, gap = store.stack[top], 0.0
+        if store.latest[node] <= since:
+            continue
+        for a in range(len(point)):
+            gap += (
+                max(store.boxes[node, a, 0] - point[a], point[a] - store.boxes[node, a, 1], 0) ** 2
+            )
+        if gap > distance:
+            continue
+        if tree.nodes[node, CHILD] >= 0:
+            near = _side(tree, node, point)
+            store.stack[top], store.stack[top + 1] = 2 * tree.nodes[node, CHILD] + 1 - near, near
+            top += 2
+            continue
+        for i in range(tree.nodes[node, START], tree.nodes[node, START] + store.filled[node]):
+            squared = 0.0
+            for a in range(len(point)):
+                squared += (store.points[i, a] - point[a]) ** 2
+            if squared < distance or (squared == distance and store.rows[i] < row):
+                distance, row = squared, store.rows[i]
+    return distance, row
+
+
+@helper
+def _add(tree: Tree, store: Store, point: Array, row: int, size: int) -> None:
+    node = np.int64(0)
+    while True:
+        store.latest[node] = size
+        for a in range(len(point)):
+            store.boxes[node, a, 0] = min(store.boxes[node, a, 0], point[a])
+            store.boxes[node, a, 1] = max(store.boxes[node, a, 1], point[a])
+        if tree.nodes[node, CHILD] < 0:
+            break
+        node = _side(tree, node, point)
+    at = tree.nodes[node, START]
+    if tree.nodes[node, CHILD] == COPIES and store.filled[node]:
+        store.rows[at] = min(store.rows[at], row)  # of identical points only the first is ever met
+        return
+    at += store.filled[node]
+    for a in range(len(point)):
+        store.points[at, a] = point[a]
+    store.rows[at] = row
+    store.filled[node] += 1
+
+
+@helper
+def _side(tree: Tree, node: int, point: Array) -> int:
+    child, axis = tree.nodes[node, CHILD], tree.nodes[node, AXIS]
+    return child + (point[axis] > tree.boxes[child, axis, 1])

@@ -1,0 +1,171 @@
+"""From what a user writes or passes to a rule: built in, imported, or their own object."""
+
+import ast
+import copy
+import hashlib
+import importlib.util
+import inspect
+import pickle
+import re
+import sys
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+import numpy as np
+
+from montecarlo.catalogue import RULES
+from montecarlo.engines.cell import Cell, Rule, Scores
+from montecarlo.engines.direct import Trial
+from theory.basics import Array, InputError
+
+IMPORTED = re.compile(r"(?P<name>(?P<home>.+\.py|[\w.]+):(?P<attribute>\w+))(:(?P<settings>.*))?")
+
+
+class RuleError(InputError):
+    """A user's own code failed; the message holds its traceback."""
+
+
+def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule:
+    """The rule for `knn`, `fisher:threshold=mean`, `module:Name`, `file.py:Name` or an object."""
+    more = dict(grid_point or {})
+    if isinstance(source, Rule):
+        return source
+    if not isinstance(source, str):
+        kind = source if isinstance(source, type) else type(source)
+        return _users(kind.__name__, source, more)
+    name, _, listed = source.partition(":")
+    if name in RULES:
+        rule = RULES[name]
+        settings = _settings(listed) | {
+            key: more[key] for key in more.keys() & rule.defaults.keys()
+        }
+        _check_settings(rule, settings)
+        return replace(rule, settings=tuple(sorted(settings.items())))
+    if not (match := IMPORTED.fullmatch(source)):
+        raise InputError(f"unknown rule {source!r}: use {', '.join(RULES)} or MODULE:NAME")
+    target, code = _imported(match["home"], match["attribute"])
+    return _users(match["name"], target, _settings(match["settings"] or "") | more, code)
+
+
+def _settings(listed: str) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for setting in filter(str.strip, listed.split(",")):
+        key, equals, text = map(str.strip, setting.partition("="))
+        if not equals:
+            raise InputError(f"a rule's setting is written key=value, not {setting!r}")
+        settings[key] = {"true": True, "false": False, "inf": np.inf}.get(text, text)
+        with suppress(ValueError, SyntaxError):  # then it is a word
+            settings[key] = ast.literal_eval(text)
+    return settings
+
+
+def _check_settings(rule: Rule, settings: dict[str, Any]) -> None:
+    known = dict.fromkeys(rule.options, 0) | dict(rule.defaults)
+    for key, value in settings.items():
+        if key not in known:
+            takes = ", ".join(known) or "no settings"
+            raise InputError(f"unknown key {key!r}: {rule.name} takes {takes}")
+        if not isinstance(value, str if isinstance(known[key], str) else int | float | np.number):
+            raise InputError(f"{key} of {rule.name} cannot be {value!r}")
+
+
+def _imported(home: str, attribute: str) -> tuple[Any, bytes]:
+    """The named class or object, and the code of its file if it was given by one."""
+    is_file, path = home.endswith(".py"), Path(home).expanduser()
+    try:
+        code = path.read_bytes() if is_file else b""
+        module = _run(path, code) if is_file else resolve_name(f"{home}:")
+    except (OSError, ModuleNotFoundError) as error:
+        raise InputError(f"cannot load the rule from {home}: {error}") from None
+    except Exception as error:
+        raise RuleError(f"{home} failed as it was loaded:\n{_users_traceback(error)}") from None
+    if not hasattr(module, attribute):
+        raise InputError(f"{home} has no {attribute!r}")
+    return getattr(module, attribute), code
+
+
+def _run(path: Path, code: bytes) -> Any:
+    spec = importlib.util.spec_from_file_location(f"bayesgap_rule_{path.stem}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        exec(compile(code, path, "exec"), vars(module))
+    finally:
+        del sys.modules[spec.name]  # not importable, so a cluster is sent the code itself
+    return module
+
+
+def _users(name: str, target: Any, settings: dict[str, Any], code: bytes = b"") -> Rule:
+    if not (hasattr(target, "fit") and hasattr(target, "predict")):
+        raise InputError(f"{name} is not a rule: it needs the methods fit and predict")
+    try:
+        model = _configured(target, settings)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"cannot make {name} with the settings {settings}: {error}") from None
+    digest = hashlib.sha256(code + _fingerprint(model)).hexdigest()[:15]
+    return Rule(name, tuple(sorted(settings.items())), f"r{digest}", direct=_Fitted(model))
+
+
+def _configured(target: Any, settings: dict[str, Any]) -> Any:
+    if isinstance(target, type):
+        return target(**settings)
+    model = copy.deepcopy(target)
+    if hasattr(model, "set_params"):
+        model.set_params(**settings)
+    elif unknown := [key for key in settings if not hasattr(model, key)]:
+        raise ValueError(f"it has no attribute {unknown[0]!r}")
+    else:
+        vars(model).update(settings)
+    return model
+
+
+def _fingerprint(model: Any) -> bytes:
+    """Changes when the model's code or state does, so that old rows are not taken for its own."""
+    try:
+        source = inspect.getsource(type(model)).encode()
+    except (OSError, TypeError):  # defined at a prompt, or in a file that the caller has hashed
+        methods = [m.__code__ for m in vars(type(model)).values() if inspect.isfunction(m)]
+        source = repr([(m.co_code, m.co_names, m.co_consts) for m in methods]).encode()
+    try:
+        state = pickle.dumps(getattr(model, "__dict__", {}), protocol=5)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        state = repr(vars(model)).encode()
+    return re.sub(rb" at 0x\w+", b"", source) + state
+
+
+@dataclass(frozen=True)
+class _Fitted:
+    """Trains a fresh copy of a user's model on each replicate."""
+
+    model: Any
+
+    def __call__(self, trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+        from montecarlo.engines.scoring import fitted  # loads numba
+
+        def classify(x: Array, y: Array, queries: Array) -> Array:
+            model = copy.deepcopy(self.model)
+            try:
+                # Copies, since the same samples may go on to another rule.
+                model.fit(x.copy(), y.astype(int))
+                decided = np.ravel(model.predict(queries.copy()))
+            except Exception as error:
+                raise RuleError(f"{cells[0]} failed:\n{_users_traceback(error)}") from None
+            if (
+                len(decided) != len(queries)
+                or not np.isin(decided, range(trial.problem.classes)).all()
+            ):
+                raise RuleError(f"{cells[0]} failed: predict must give one class for each query")
+            return decided.astype(int)
+
+        return fitted(classify, trial)
+
+
+def _users_traceback(error: Exception) -> str:
+    frames = traceback.TracebackException.from_exception(error)
+    frames.stack[:] = [frame for frame in frames.stack if frame.filename != __file__]
+    return "".join(frames.format()).rstrip()

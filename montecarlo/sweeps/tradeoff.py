@@ -1,0 +1,62 @@
+"""Which (k, k′) rule to use, and how far it falls short of Chow's."""
+
+from typing import Any
+
+from montecarlo.limits import whole
+from montecarlo.sweeps import sweep_rows
+from montecarlo.sweeps.exact import theory_rows
+from montecarlo.sweeps.grid import listed
+from montecarlo.sweeps.rows import Row
+from theory import ChowCurve, InputError, chow_risk, load_problem, risk
+
+
+def best_reject_rule(
+    problem: Any,
+    *,
+    error: float | None = None,
+    cost: float | None = None,
+    n: int | None = None,
+    k: Any = range(1, 26),
+    se: float = 2e-4,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> Row:
+    """The (k, quorum) that errs at most `error` with the fewest rejects, or has the least risk
+    when a reject has this `cost`: in the limit, or from n points.
+
+    At finite n the rates are exact on the line. Elsewhere they are simulated to `se`, and the
+    error target must then be met by the whole interval.
+    """
+    if (error is None) == (cost is None):
+        raise InputError("give either an error target or a reject cost")
+    if not 0 <= (goal := error if cost is None else cost) <= 1:  # type: ignore[operator]
+        raise InputError(f"the error target or reject cost must be from 0 to 1, not {goal}")
+    problem = load_problem(problem)
+    ks = [whole("k", each) for each in listed(k)[:1000] if n is None or each <= n]
+    if len(listed(k)) > 1000 or sum(ks) > 100_000:
+        raise InputError("that is too many (k, quorum) pairs to try: list fewer or smaller k")
+    rules = [f"reject:k={each},quorum={q}" for each in ks for q in range(each // 2 + 1, each + 1)]
+    if n is None or problem.dim == 1:
+        rows = theory_rows(problem, rules, n=n)
+    else:
+        rows = sweep_rows(problem, rules, n, se=se, seed=seed, jobs=jobs)
+
+    # Rounded, so that of rules that are equally good the one with the least k is chosen.
+    if cost is not None:
+        best = min(rows, key=lambda row: round(float(risk(row["error"], row["reject"], cost)), 9))
+        own = float(risk(best["error"], best["reject"], cost))
+        least = float(problem.expect(chow_risk, cost).value)
+        comparison = {"risk": own, "chow_risk": least, "excess_risk": own - least}
+    else:
+        assert error is not None
+        meeting = [row for row in rows if row.get("error_high", row["error"]) <= error]
+        if not meeting:
+            lowest = min(row["error"] for row in rows)
+            raise InputError(
+                f"no rule with k up to {max(ks)} errs so little; the best is {lowest:.3g}"
+            )
+        best = min(meeting, key=lambda row: round(row["reject"], 9))
+        fewest = ChowCurve(problem).reject(error)
+        comparison = {"chow_reject": fewest, "excess_reject": best["reject"] - fewest}
+    shown = ("problem", "rule", "n", "k", "quorum", "error", "error_se", "reject", "reject_se")
+    return {column: best.get(column) for column in shown} | comparison
