@@ -21,6 +21,11 @@ def augmented(x: Array) -> Array:
     return np.concatenate([np.ones_like(x[..., :1]), x], axis=-1)
 
 
+def signed(x: Array, y: Array) -> Array:
+    """The augmented points, with those of the second class negated."""
+    return augmented(x) * np.where(y == 0, 1.0, -1.0)[..., None]
+
+
 def decide(a: Array, x: Array) -> Array:
     """The class that a two-class rule, or a linear machine, gives each point."""
     scores = x @ a[..., 1:].T + a[..., 0]

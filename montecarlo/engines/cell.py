@@ -98,6 +98,7 @@ class Precision:
     repeats: int = 0
     queries: int = 0
     seed: int = 0
+    most_blocks: float = np.inf  # after which a run gives up on `se`
 
     def stream(self, *key: object) -> np.random.Generator:
         """Random numbers that depend on the seed and the key, and on nothing else."""

@@ -42,7 +42,7 @@ class Trial:
 
     @cached_property
     def queries(self) -> Array:
-        return self.problem.sample(self.replicates * self.each, self.stream("queries"))[0]
+        return self.problem.queries(self.replicates * self.each, self.stream("queries"))
 
     @cached_property
     def posterior(self) -> Array:

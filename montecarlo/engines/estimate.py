@@ -56,3 +56,14 @@ def means_and_covariance(sums: Array) -> tuple[Array, Array]:
     units = sums[0, 0]
     means = sums[0, 1:] / units
     return means, (sums[1:, 1:] / units - np.outer(means, means)) / max(units - 1, 1)
+
+
+def log_slope(x: ArrayLike, y: Sequence[Estimate]) -> Estimate:
+    """The least-squares slope of log y against log x; unbounded if some y may be 0."""
+    values, errors = np.array([(each.value, each.se) for each in y]).T
+    if (values <= 4 * errors).any():
+        return Estimate(0.0, np.inf)
+    centred = np.log(x) - np.log(x).mean()
+    weights, freedom = centred / (centred @ centred), min(each.freedom for each in y)
+    se = np.linalg.norm(weights * errors / values)
+    return Estimate(float(weights @ np.log(values)), float(se), freedom)

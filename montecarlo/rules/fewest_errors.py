@@ -4,8 +4,8 @@ import numpy as np
 
 from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.rules.linear import fisher
-from montecarlo.rules.perceptron import signed
 from theory.basics import Array
+from theory.linear import signed
 
 EXACT_IN_PLANE = 200  # points; the search takes time n³
 HEURISTIC = "coordinate descent from Fisher's rule"

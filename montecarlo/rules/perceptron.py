@@ -7,7 +7,7 @@ import numpy as np
 from montecarlo.neighbours.jit import kernel
 from montecarlo.neighbours.simd import LANES, fma, leading, load, splat, store, where
 from theory.basics import Array, InputError
-from theory.linear import augmented
+from theory.linear import signed
 
 MOST_PASSES = 10**9
 
@@ -17,11 +17,6 @@ class Training(NamedTuple):
     updates: Array
     converged: Array  # no point of the sample is misclassified
     trace: Array  # the first sample's weights after each update, as far as was asked
-
-
-def signed(x: Array, y: Array) -> Array:
-    """The augmented points, with those of the second class negated."""
-    return augmented(x) * np.where(y == 0, 1.0, -1.0)[..., None]
 
 
 def perceptron(

@@ -135,7 +135,7 @@ class _Run:
         for cell in self.cells:
             result = self._result(cell, measures)
             excess = max(result.estimates[m].se for m in RATES if m in measures) / self.precision.se
-            if enough and excess <= 1:
+            if enough and (excess <= 1 or self._added >= self.precision.most_blocks):
                 yield result
             else:
                 going.append(cell)
@@ -151,7 +151,7 @@ class _Run:
             self._started = self._started if self._added > 2 else time.monotonic()  # past compiling
             return
         left = (time.monotonic() - self._started) * self._added / (self._added - 2) / share_done
-        if left > LONG:
+        if left > LONG and self.precision.most_blocks == np.inf:
             self._warned = True
             log.warning("%s will take about %s at this precision.", self.cells[0], duration(left))
 
@@ -209,6 +209,17 @@ def run(
                 task.cancel()
         runs = [each for each in runs if each.cells]
         yield Heartbeat(sum(each.share_done * len(each.cells) for each in runs))
+
+
+def results(cells: Iterable[Cell], precision: Precision, pool: Workers) -> dict[Cell, Result]:
+    """Every cell's result, once all are finished."""
+    found = {}
+    for news in run(cells, precision, pool):
+        if isinstance(news, RuleError):
+            raise news
+        if isinstance(news, Result):
+            found[news.cell] = news
+    return found
 
 
 def duration(seconds: float) -> str:

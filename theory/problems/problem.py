@@ -122,6 +122,10 @@ class Problem:
         """n independent points, as rows, and their classes."""
         return self.law.sample(n, np.random.default_rng(rng))
 
+    def queries(self, n: int, rng: np.random.Generator) -> Array:
+        """n points at which to score a rule."""
+        return self.sample(n, rng)[0]
+
     def log_densities(self, x: ArrayLike) -> Array:
         """log p(x | class), one column a class."""
         return self.mixture.log_densities(self._points(x))

@@ -55,7 +55,8 @@ def _stratified(mixture: Mixture, size: int, rng: np.random.Generator) -> tuple[
 def _block_size(cell: Cell) -> int:
     """The most queries at once: their neighbours must fit the cache, and a block be brief."""
     numbers = cell.k * (cell.problem.dim + cell.problem.classes)
-    return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, LAST_BLOCK))
+    most = LAST_BLOCK if cell.control or cell.problem.dim > 1 else 2**11  # strata on a line are ample
+    return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, most))
 
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
@@ -82,6 +83,11 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     limit = cell.textbook_limit() if cell.control else None
     if limit is None:
         return np.zeros(2), unmet + 1e-13
+    if precision.se and limit.accuracy > 0.9 * precision.se and precision.most_blocks == np.inf:
+        raise InputError(
+            f"{cell}: the limit is known only to {limit.accuracy:.1g}, so the local engine cannot"
+            f" reach se = {precision.se:g}"
+        )
     return np.r_[limit.value, 0][:2], unmet + limit.accuracy
 
 

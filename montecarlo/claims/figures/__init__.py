@@ -1,0 +1,1 @@
+"""The report's figures, by section. Each simulates what it needs now, and is drawn later."""

@@ -1,0 +1,64 @@
+"""Figures for section 5.4."""
+
+import numpy as np
+
+import montecarlo as mc
+import theory
+from montecarlo.claims.lab import Lab
+from montecarlo.claims.statement import Figure
+from montecarlo.language import power, tr
+from montecarlo.plotting import marks
+from montecarlo.plotting.marks import Axes
+from montecarlo.sweeps.runner import Result
+from theory import ChowCurve, Problem, load_problem
+from theory.basics import Array
+
+
+def reject_region(lab: Lab) -> Figure:
+    problem, window = load_problem("ripley"), (-1.25, 1, -0.3, 1.3)
+    x, y = problem.sample(300, lab.rng("reject-region"))
+
+    def draw(*axes: Axes) -> None:
+        for ax, quorum in zip(axes, (7, 9), strict=True):
+            rule = mc.Reject(9, quorum).fit(x, y)
+
+            def decide(points: Array, rule: mc.Reject = rule) -> Array:
+                labels = rule.predict(points)
+                return np.where(labels == mc.REJECT, -1, labels).astype(int)
+
+            marks.points(ax, x, y, size=20)
+            marks.regions(ax, window, decide)
+            marks.bayes_boundary(ax, window, problem.posterior)
+            ax.set_title(f"(k, k′) = (9, {quorum})")
+
+    caption = tr("Where the (k, k′) rule rejects, on 300 points of Ripley's problem.")
+    return Figure("reject-rates", caption, draw, panels=2)
+
+
+def trade_off(problem: Problem, chow: ChowCurve, runs: list[list[Result]]) -> Figure:
+    def limits(eta: Array, k: int) -> Array:
+        return np.hstack([theory.reject_rates(eta, k, q) for q in range(k // 2 + 1, k + 1)])
+
+    curves = {k: problem.expect(limits, k).value.reshape(-1, 2) for k in (3, 9, 25)}
+
+    def draw(left: Axes, right: Axes) -> None:
+        reach = np.linspace(0, min(1.05 * curves[25][-1, 1] + 0.01, 1), 80)
+        marks.bayes(left, reach, chow.error(reach), tr("Chow's rule"))
+        marks.bayes(right, chow.costs, chow.risks, tr("Chow's rule"))
+        for variant, (k, rates) in enumerate(curves.items()):
+            label = tr("limit, k = {k}", k=k)
+            marks.limit(left, rates[:, 1], rates[:, 0], label, variant)
+            best = np.min(rates[:, :1] + rates[:, 1:] * chow.costs, axis=0)
+            marks.limit(right, chow.costs, best, label, variant)
+        for series, results in enumerate(runs):
+            rejects, errors = ([r.estimates[rate] for r in results] for rate in ("reject", "error"))
+            marks.simulated(left, rejects, errors, f"k = 9, N = {power(results[0].cell.n)}", series)
+        left.set(xlabel=tr("reject rate"), ylabel=tr("error rate"))
+        right.set(xlabel=tr("cost of a reject"), ylabel=tr("risk, at the best quorum"))
+
+    caption = tr(
+        "{problem}: errors against rejects as the quorum rises, and risk against the cost of a"
+        " reject. No rule passes Chow's, and the (k, k′) rules approach it.",
+        problem=problem.name,
+    )
+    return Figure("reject-chow", caption, draw, panels=2)

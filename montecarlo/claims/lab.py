@@ -1,0 +1,165 @@
+"""What an experiment can do: choose problems, simulate, and read off a rule's limit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from montecarlo.claims.statement import Skip
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading, tolerance_for
+from montecarlo.engines import local
+from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.estimate import Estimate
+from montecarlo.engines.local.surroundings import Surroundings
+from montecarlo.language import power, tr
+from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
+from montecarlo.sweeps.runner import Result, Workers, results
+from theory import InputError, Problem, load_problem
+
+HUGE = 10**12
+SHARPNESS = 10  # standard errors to a tolerance, which leaves room for the widened interval
+MOST_BLOCKS = {"direct": 4000, "local": 1000}  # past these a check is left inconclusive
+
+
+class Lab:
+    def __init__(self, own: Problem | None, seed: int, pool: Workers) -> None:
+        self.own, self.seed, self.pool = own, seed, pool
+        self._done: dict[tuple[Cell, Precision], Result] = {}
+
+    def problems(self, *examples: str | Problem) -> list[Problem]:
+        """The user's problem if there is one, and otherwise these."""
+        return [self.own] if self.own else [load_problem(source) for source in examples]
+
+    def problem(self, example: str | Problem, two_classes: bool = False) -> Problem:
+        (problem,) = self.problems(example)
+        if two_classes and problem.classes != 2:
+            raise Skip(tr("it is about two classes"))
+        return problem
+
+    def rng(self, *key: object) -> np.random.Generator:
+        return Precision(seed=self.seed).stream(*key)
+
+    def sweep(
+        self,
+        problem: str | Problem,
+        rule: Any,
+        n: Any,
+        *,
+        se: float | None = None,
+        repeats: int | None = None,
+        queries: int | None = None,
+        engine: str = "direct",
+        versus: str | None = None,
+        fixed_counts: bool = False,
+        control: bool = True,
+        **options: Any,
+    ) -> list[Result]:
+        """As `montecarlo.sweep`, in the order of the grid. No cell is run twice."""
+        asked = precision_of(se, repeats, queries, self.seed)
+        precision = replace(asked, most_blocks=MOST_BLOCKS.get(engine, 1000))
+        cells = []
+        for cell in cells_of(problem, rule, n=n, **options):
+            baseline = cells_of(cell.problem, versus, n=cell.n)[0] if versus else None
+            cell = replace(cell, versus=baseline, fixed_counts=fixed_counts, control=control)
+            cells.append(with_engine(cell, engine, precision))
+        missing = [cell for cell in cells if (cell, precision) not in self._done]
+        for cell, result in results(missing, precision, self.pool).items():
+            self._done[cell, precision] = result
+        return [self._done[cell, precision] for cell in cells]
+
+    def errors(self, problem: str | Problem, rule: Any, n: Any, **options: Any) -> list[Estimate]:
+        return [result.error for result in self.sweep(problem, rule, n, **options)]
+
+    def read(
+        self,
+        problem: str | Problem,
+        rule: Any,
+        n: int,
+        *,
+        tolerance: float = DIRECT_TOLERANCE,
+        measure: str = "error",
+        settled: bool = True,
+        **options: Any,
+    ) -> Reading:
+        """One cell, run until it can be judged to this tolerance unless its work is given."""
+        if "repeats" not in options:
+            options.setdefault("se", tolerance / SHARPNESS)
+        (result,) = self.sweep(problem, rule, n, **options)
+        return Reading(label(result.cell, measure), result.estimates[measure], tolerance, settled)
+
+    def limit(
+        self,
+        problem: str | Problem,
+        rule: Any,
+        *,
+        effect: float = 0,
+        measure: str = "error",
+        **options: Any,
+    ) -> list[Reading]:
+        """A rule's limit, read in every way that applies. `effect` is the size that is at stake.
+
+        The local engine reads it at N = 10¹², with and without its control variate. The direct
+        engine reads it at a moderate N, less the gap that the local one still finds there.
+        """
+        problem = load_problem(problem)
+        (cell,) = cells_of(problem, rule, n=HUGE, **options)
+        fine, coarse = (tolerance_for(effect, most) for most in (LOCAL_TOLERANCE, DIRECT_TOLERANCE))
+        n, options = (10**4 if problem.dim <= 3 else 10**3), options | {"measure": measure}
+        if not self.reaches(problem, rule, **cell.options):
+            if cell.ratio == np.inf:
+                raise Skip(tr("the local engine cannot serve this problem"))
+            n *= 10 if problem.dim <= 3 else 1
+            return [self.read(problem, rule, n, tolerance=coarse, settled=is_flat(problem), **options)]
+        settled = self.drift(cell) < fine
+        far = {"tolerance": fine, "engine": "local", "settled": settled} | options
+        readings = [self.read(problem, rule, HUGE, control=c, **far) for c in (True, False)]
+        if cell.ratio == np.inf:
+            return readings
+        near = self.read(problem, rule, n, tolerance=coarse, engine="local", se=coarse / 15, **options)
+        gap = near.estimate - readings[0].estimate
+        if abs(gap.value) + 2 * gap.se < coarse / 6:
+            return [*readings, self.read(problem, rule, n, tolerance=coarse, settled=settled, **options)]
+        witness = self.read(problem, rule, n, tolerance=coarse, se=coarse / 14, **options)
+        named = tr("{reading}, less the local gap to 10¹²", reading=witness.label)
+        return [*readings, Reading(named, witness.estimate - gap, coarse, settled)]
+
+    def reaches(self, problem: Problem, rule: Any = "knn", **options: Any) -> bool:
+        """Whether the local engine serves this rule on this problem."""
+        try:
+            local.check(cells_of(problem, rule, n=HUGE, **options)[0])
+        except InputError:
+            return False
+        return True
+
+    def drift(self, cell: Cell) -> float:
+        """A bound on the finite-N bias: how far the posteriors of all the points that a query
+        consults still are from its own."""
+        rng, mixture = self.rng("drift", cell.problem.digest, cell.n), cell.problem.mixture
+        around = Surroundings(mixture, cell.n, mixture.sample(2000, rng)[0], rng)
+        rows = np.arange(len(around.x))
+        neighbours, depth = around.neighbours(rows, cell.k), cell.k * (1 + cell.m * bool(cell.ratio))
+        *_, farthest = (neighbours.take(rows) for _ in range(depth))
+        moved = abs(mixture.posterior(around.x + farthest) - around.posterior).sum(axis=1) / 2
+        return float(moved.mean()) * local.draws(replace(cell, ratio=cell.ratio and np.inf))
+
+
+def is_flat(problem: Problem) -> bool:
+    return bool(np.ptp(problem.posterior(problem.sample(1000, 0)[0]), axis=0).max() < 1e-12)
+
+
+def label(cell: Cell, measure: str = "error") -> str:
+    """Such as "gaussians: knn, k = 3, N = 10⁴, direct"."""
+    options = (cell.options | cell.rule.keywords).items()
+    parts = [cell.rule.name, *(f"{key} = {_shown(v)}" for key, v in options if v is not None)]
+    engine = tr("direct") if cell.engine == "direct" else tr("local")
+    parts += [f"N = {power(cell.n)}", engine if cell.control else tr("local, no control variate")]
+    what = {
+        "reject": tr("reject rate"),
+        "kept": tr("share kept"),
+        "difference": tr("excess over Bayes"),
+    }
+    return f"{cell.problem.name}: {', '.join(parts)}" + (f"; {what[measure]}" if measure in what else "")
+
+
+def _shown(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

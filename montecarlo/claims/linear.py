@@ -1,0 +1,238 @@
+"""Section 3.2: linear discriminants."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import linalg
+
+import montecarlo as mc
+import theory
+from montecarlo.claims.figures import linear as figures
+from montecarlo.claims.lab import Lab
+from montecarlo.claims.statement import Evidence, Note, Skip, claim, example
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
+from montecarlo.language import tr
+from theory import InputError, Problem, integration, linear_error, load_problem
+from theory.basics import Array
+from theory.distributions import Gaussian
+from theory.linear import augmented, decide, fisher_criterion, has_exact_error, signed
+
+TITLE = "3.2 Linear discriminants"
+FUKUNAGA = {24: 0.1287, 40: 0.1172, 80: 0.1086, 160: 0.1043, 320: 0.1022}  # by points a class
+
+
+def _gaussians(name: str, means: list, covs: list, priors: list[float] | None = None) -> Problem:
+    return Problem.from_distributions(list(map(Gaussian, means, covs)), priors, name)
+
+
+def _random_samples(rng: np.random.Generator, count: int = 200) -> Iterator[tuple[Array, Array]]:
+    """Two classes of unequal size, in 1 to 8 correlated dimensions."""
+    for _ in range(count):
+        d, y = rng.integers(1, 9), np.repeat([0, 1], rng.integers(15, 60, 2))
+        x = rng.normal(size=(len(y), d)) + rng.normal(size=(2, d))[y]
+        yield x @ (np.eye(d) + 0.2 * rng.normal(size=(d, d)) / d**0.5), y
+
+
+@example
+def linear_regions(lab: Lab) -> Evidence:
+    r"""Deciding by the largest of $c$ linear functions gives convex regions with flat boundaries.
+    The Bayes rule for Gaussians is such a machine when their covariances are equal, and has
+    quadric boundaries, such as an ellipse, when they are not.
+
+    The classes are Gaussian, for the second sentence.
+
+    On random machines, look between two points of one region for a point of another. On random
+    Gaussians, fit the log odds by a linear function, and by a quadratic one.
+    """
+    rng, strays, linear, quadric = lab.rng("linear-regions"), 0, [], []
+    for _ in range(200):
+        machine, (a, b) = rng.normal(size=(5, 4)), rng.normal(size=(2, 500, 3))
+        ends, between = decide(machine, a), decide(machine, a + rng.random((500, 1)) * (b - a))
+        strays += np.sum((ends == decide(machine, b)) & (ends != between))
+        covs = [root @ root.T + np.eye(3) for root in rng.normal(size=(2, 3, 3))]
+        for pair, residuals in ((covs[:1] * 2, linear), (covs, quadric)):
+            logs = _gaussians("", list(rng.normal(size=(2, 3))), pair).log_densities(a)
+            y = augmented(a)
+            terms = y if residuals is linear else (y[:, :, None] * y[:, None]).reshape(len(y), -1)
+            odds = logs[:, 0] - logs[:, 1]
+            residuals.append(abs(terms @ np.linalg.lstsq(terms, odds)[0] - odds).max())
+    yield Reading(tr("points that break convexity"), strays).equals(0)
+    yield Reading(tr("equal covariances: residual of a linear fit"), max(linear)).equals(0)
+    yield Reading(tr("unequal covariances: residual of a quadratic fit"), max(quadric)).equals(0)
+    yield figures.machine_and_ellipse(
+        _gaussians("", [(-1.5, -0.8), (1.5, -0.8), (0, 1.5)], [[[0.8, 0.25], [0.25, 0.6]]] * 3),
+        _gaussians("", [(0.5, 0.2), (0, 0)], [[[0.5, 0.2], [0.2, 0.25]], 2.5]),
+        lab.rng("regions"),
+    )
+
+
+@example
+def fisher_optimal(lab: Lab) -> Evidence:
+    r"""$w = S_w^{-1}(m_1 - m_2)$ maximises $J(w) = \frac{w^T S_b w}{w^T S_w w}$.
+
+    The within-class scatter $S_w$ is not singular.
+
+    On 200 random samples, compare $J$ at the fitted $w$ with its true maximum, the largest
+    generalised eigenvalue.
+    """
+    shortfalls = []
+    for x, y in _random_samples(lab.rng("fisher-optimal")):
+        means = np.array([x[y == label].mean(axis=0) for label in (0, 1)])
+        gap, within = means[0] - means[1], (x - means[y]).T @ (x - means[y])
+        greatest = linalg.eigvalsh(np.outer(gap, gap), within)[-1]
+        found = fisher_criterion(mc.Fisher().fit(x, y).weights_[1:], gap, within)
+        shortfalls.append(abs(1 - found / greatest))
+    yield Reading(tr("greatest relative distance from the maximum"), max(shortfalls)).equals(0)
+    slanted = _gaussians("", [(-1, 0), (1, 0)], [[[1.3, 1.05], [1.05, 1]]] * 2)
+    yield figures.projections(*slanted.sample(160, lab.rng("projections")))
+
+
+@claim
+def fisher_bayes(lab: Lab) -> Evidence:
+    r"""For two Gaussians with one covariance, Fisher's rule tends to the Bayes rule. On Fukunaga's
+    I-Λ no linear rule does: the best errs 5.13% against 1.80%.
+
+    The threshold allows for the priors.
+
+    Train on large samples, and score each rule by its exact error. Find the best linear rule on
+    I-Λ by optimisation.
+    """
+    uneven = _gaussians("uneven-gaussians", [(0, 0), (2, 0.5)], [[[1, 0.6], [0.6, 1]]] * 2, [0.8, 0.2])
+    problem = lab.problem(uneven, two_classes=True)
+    parts = getattr(problem.law, "components", ())
+    if not (len(parts) == 2 and problem.mixture.gaussian and np.array_equal(parts[0].cov, parts[1].cov)):
+        raise Skip(tr("it is about two Gaussians with one covariance"))
+    population = linear_error(problem, theory.population_fisher(problem))
+    yield Reading(tr("error of the population rule"), population).equals(problem.bayes, "P*")
+    yield lab.read(problem, "fisher", 10**4 * problem.dim, settled=False).equals(problem.bayes, "P*")
+    if not lab.own:
+        unequal = load_problem("fukunaga-ilambda")
+        best = linear_error(unequal, theory.best_linear(unequal))
+        yield Reading(tr("I-Λ: error of the best linear rule"), best, 5e-5).equals(0.0513)
+        yield Reading(tr("I-Λ: Bayes error"), unequal.bayes, 5e-5).equals(0.0180)
+        yield figures.learning_curves(lab)
+
+
+@example
+def fisher_finite(lab: Lab) -> Evidence:
+    r"""With $n$ points a class, Fisher's error exceeds the Bayes error by
+    $\frac{e^{-\Delta^2/8} ((1 + \Delta^2/4) d - 1)}{2 \sqrt{2\pi} \Delta n}$, to first order.
+
+    Two Gaussians with one covariance, a Mahalanobis distance $\Delta$ apart; equal priors, fixed
+    class counts and the midpoint threshold.
+
+    Take $d = 8$ and $\Delta = 2.5631$, for a Bayes error of 10%. Compare the formula with
+    Fukunaga's published figures, and with simulation where $n$ is large.
+    """
+    problem, rule = load_problem("gaussians:d=8,shift=2.5631"), "fisher:threshold=midpoint"
+    bayes = problem.bayes.value
+    for n, published in FUKUNAGA.items():
+        first_order = bayes + float(theory.fisher_excess(2.5631, 8, n))
+        name = tr("the formula at {n} points a class", n=n)
+        yield Reading(name, first_order, 5e-5).equals(published, "Fukunaga")
+    for n in (160, 320, 1280):
+        excess = float(theory.fisher_excess(2.5631, 8, n))
+        tolerance = tolerance_for(excess, DIRECT_TOLERANCE)
+        options = {"fixed_counts": True, "se": tolerance / 20, "settled": False}
+        yield lab.read(problem, rule, 2 * n, tolerance=tolerance, **options).equals(bayes + excess)
+    (few,) = lab.errors(problem, rule, 48, fixed_counts=True, se=1e-4)
+    text = tr(
+        "At 24 points a class the simulated error is {error:.4f} ± {se:.4f}, against {formula:.4f}"
+        " to first order.",
+        error=few.value,
+        se=few.se,
+        formula=bayes + float(theory.fisher_excess(2.5631, 8, 24)),
+    )
+    yield Note(text)
+
+
+@example
+def perceptron_converges(lab: Lab) -> Evidence:
+    r"""Gradient descent on $J_p(a) = -\sum a \cdot y$, over the misclassified signed points, stops
+    on separable data. One point at a time, from $a = 0$ with a constant step, it needs at most
+    $(R/\gamma)^2$ updates.
+
+    $R$ is the radius and $\gamma$ the margin of the augmented points. Converged means no errors.
+
+    Train on separable samples of shrinking margin, in both forms and with a constant and a falling
+    step. XOR must not converge.
+    """
+    rng, counts, stuck = lab.rng("perceptron"), {}, 0
+    forms = [{"batch": True}, {"batch": True, "decay": 0.5}, {"decay": 0.5}]
+    for margin in (0.3, 0.1, 0.03, 0.01):
+        samples = [load_problem(f"separable:margin={margin}").sample(300, rng) for _ in range(30)]
+        rules = [mc.Perceptron(10**6, trace=0).fit(x, y) for x, y in samples]
+        bounds = [theory.perceptron_bound(signed(x, y)) for x, y in samples]
+        counts[margin] = np.array([[rule.updates_ for rule in rules], bounds])
+        rules += [mc.Perceptron(10**6, trace=0, **form).fit(*s) for form in forms for s in samples]
+        stuck += sum(not rule.converged_ for rule in rules)
+    worst = max(np.max(updates / bounds) for updates, bounds in counts.values())
+    yield Reading(tr("greatest ratio of updates to the bound"), worst).at_most(1)
+    yield Reading(tr("runs that did not converge, of 480"), stuck).equals(0)
+    xor = [(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1]
+    solved = sum(mc.Perceptron(batch=batch).fit(*xor).converged_ for batch in (False, True))
+    yield Reading(tr("forms that claim to converge on XOR"), solved).equals(0)
+    yield figures.perceptron(counts, rng)
+
+
+@claim
+def fewest_errors(lab: Lab) -> Evidence:
+    r"""The error of the linear rule with the fewest training errors tends to the least error of any
+    linear rule.
+
+    Both are found exactly, which is cheap on the line. In general the problem is NP-hard.
+
+    Train on large samples on the line, and score each rule by its exact error.
+    """
+    problem = lab.problem(_gaussians("unequal-spreads", [0, 3], [1, 9]), two_classes=True)
+    if not (problem.dim == 1 and has_exact_error(problem)):
+        raise Skip(tr("both are exact only on the line"))
+    best = linear_error(problem, theory.best_linear(problem))
+    reading = lab.read(problem, "fewest-errors", 2 * 10**5, settled=False, se=3e-5)
+    yield reading.equals(best, tr("best linear rule"))
+    # No rule beats the best one, at any N, so this side has no bias to excuse it.
+    yield Reading(reading.label, reading.measured, 2e-4).at_least(best, tr("best linear rule"))
+
+
+@example
+def mse_fisher(lab: Lab) -> Evidence:
+    r"""The least-squares solution $a = Y^+ b$, with $b = N/N_i$ for class $i$, has Fisher's direction
+    and the threshold $w_0 = -w \cdot m$.
+
+    $Y$ holds the signed augmented points, and $m$ is the overall mean.
+
+    Compare the two rules' unit weight vectors on 200 random samples.
+    """
+    distances = []
+    for x, y in _random_samples(lab.rng("mse-fisher")):
+        rules = mc.LeastSquares(len(y) / np.bincount(y)[y]), mc.Fisher("mean")
+        a, b = (rule.fit(x, y).weights_ for rule in rules)
+        distances.append(np.linalg.norm(a / np.linalg.norm(a) - b / np.linalg.norm(b)))
+    yield Reading(tr("greatest distance between the weights"), max(distances)).equals(0)
+
+
+@claim
+def mse_bayes(lab: Lab) -> Evidence:
+    r"""With $b = 1$, least squares tends to the linear function closest in mean square to
+    $\eta_1 - \eta_2$. That need not be the linear rule with the least error.
+
+    Two classes, with finite second moments.
+
+    Check by quadrature that the limit's residual is orthogonal to every linear function. Train on
+    large samples, and compare the error with the limit's.
+    """
+    problem = lab.problem(_gaussians("uneven-spreads", [0, 3], [1, 9], [0.7, 0.3]), two_classes=True)
+    try:
+        a = theory.population_mse(problem)
+    except InputError:
+        raise Skip(tr("it needs classes with a known, finite variance")) from None
+    limit = linear_error(problem, a)
+    yield lab.read(problem, "mse", 10**4 * problem.dim, settled=False).equals(limit)
+    if not lab.own:
+        slopes = integration.average(
+            problem.mixture,
+            lambda x, eta: augmented(x) * (augmented(x) @ a - eta[:, 0] + eta[:, 1])[:, None],
+        )
+        yield Reading(tr("gradient of the mean square at the limit"), abs(slopes.value).max()).equals(0)
+        excess = limit.value - linear_error(problem, theory.best_linear(problem)).value
+        yield Reading(tr("its error above the best linear rule's"), excess).at_least(0.001)

@@ -1,0 +1,195 @@
+"""The `bayesgap` command. Each subcommand imports what it needs only when it runs."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from montecarlo.cli.numbers import numbers
+from montecarlo.cli.output import Format, messages, progress_bar, show
+
+app = typer.Typer(
+    help="Check the theorems of nearest-neighbour classification by simulation.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+PROBLEM = "A problem file, or a built-in name such as gaussians:d=8,shift=2."
+Problems = Annotated[list[str], Option("--problem", metavar="P", help=f"{PROBLEM} May be repeated.")]
+Rules = Annotated[
+    list[str], Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated.")
+]
+K = Annotated[str | None, Option(metavar="LIST", help="Neighbours, as 1,3,5 or 1..9. [default: 1]")]
+M = Annotated[str | None, Option(metavar="LIST", help="Rounds of editing. [default: 1]")]
+Quorum = Annotated[str | None, Option(metavar="LIST", help="Votes needed to decide. [default: k]")]
+Ratio = Annotated[str | None, Option(metavar="LIST", help="Reference set ÷ edited set, or inf.")]
+Parts = Annotated[str | None, Option(metavar="LIST", help="Parts for multiedit. [default: 3]")]
+Seed = Annotated[int, Option(help="The same seed gives the same numbers.")]
+Jobs = Annotated[int | None, Option(help="Threads. [default: one for each core]")]
+Formatted = Annotated[Format, Option("--format", help="How results are printed.")]
+
+
+@app.command()
+def verify(
+    claims: Annotated[list[str] | None, Argument(metavar="[CLAIM]...", help="By default, all.")] = None,
+    problem: Annotated[str | None, Option(metavar="P", help=PROBLEM)] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path("bayesgap-report"),
+    lang: Annotated[str, Option(metavar="en|zh", help="The report's language.")] = "en",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    form: Formatted = Format.table,
+) -> None:
+    """Judge the claims, and write a report."""
+    from montecarlo import claims as catalogue
+    from montecarlo.report import check_ready, write_report
+    from theory import load_problem
+
+    chosen = [catalogue.find_claim(name) for name in claims or []]
+    if problem is not None:
+        load_problem(problem)  # so that a bad one leaves no empty folder behind
+    check_ready(out, lang)
+    with progress_bar() as advance:
+        run = catalogue.verify(chosen, problem, seed=seed, jobs=jobs, language=lang, progress=advance)
+        advance(1, 1, "figures")
+        page = write_report(run, out)
+    show(run.rows(), form)
+    print(f"The report is {page}", file=sys.stderr)
+    raise typer.Exit(any(outcome.surprising for outcome in run.outcomes))
+
+
+@app.command()
+def theory(
+    problem: Problems,
+    rule: Rules,
+    n: Annotated[str | None, Option(metavar="LIST", help="Sample sizes. [default: the limit]")] = None,
+    k: K = None,
+    m: M = None,
+    quorum: Quorum = None,
+    ratio: Ratio = None,
+    parts: Parts = None,
+    form: Formatted = Format.table,
+) -> None:
+    """Print exact limits, bounds and finite-N errors."""
+    options = numbers(n=n, k=k, m=m, quorum=quorum, ratio=ratio, parts=parts)
+    from montecarlo.sweeps.exact import theory_rows
+
+    show(theory_rows(problem, rule, **options), form)
+
+
+@app.command()
+def sweep(
+    problem: Problems,
+    rule: Rules,
+    n: Annotated[str, Option(metavar="LIST", help="Sample sizes, as 100,500 or by decades 1e2..1e9.")],
+    k: K = None,
+    m: M = None,
+    quorum: Quorum = None,
+    ratio: Ratio = None,
+    parts: Parts = None,
+    engine: Annotated[str, Option(metavar="auto|direct|local", help="auto takes the cheaper.")] = "auto",
+    se: Annotated[float | None, Option(help="The standard error to reach. [default: 1e-3]")] = None,
+    repeats: Annotated[float | None, Option(metavar="R", help="Or else: training samples,")] = None,
+    queries: Annotated[float | None, Option(metavar="Q", help="and queries on each.")] = None,
+    versus: Annotated[str | None, Option(metavar="R", help="A rule to pair with, as knn:k=5.")] = None,
+    fixed_counts: Annotated[bool, Option("--fixed-counts", help="Fix each class's count.")] = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE.csv", help="Save, or carry on, here.")] = None,
+    form: Formatted = Format.table,
+) -> None:
+    """Simulate rules over a grid of N, k, M and more."""
+    options: dict[str, Any] = numbers(n=n, k=k, m=m, quorum=quorum, ratio=ratio, parts=parts)
+    options |= {"se": se, "repeats": repeats, "queries": queries, "seed": seed, "jobs": jobs}
+    options |= {"engine": engine, "versus": versus, "fixed_counts": fixed_counts}
+    from montecarlo.sweeps import SweepFailed, sweep_rows
+
+    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
+    try:
+        with progress_bar() as advance:
+            rows = sweep_rows(problem, rule, scheduler=scheduler, out=out, progress=advance, **options)
+    except SweepFailed as failure:
+        if failure.rows:
+            show(failure.rows, form)
+        raise
+    show(rows, form)
+
+
+@app.command()
+def choose(
+    problem: Annotated[str, Option(metavar="P", help=PROBLEM)],
+    error: Annotated[float | None, Option(help="Meet this error rate with the fewest rejects,")] = None,
+    cost: Annotated[float | None, Option(help="or have the least risk at this reject cost.")] = None,
+    n: Annotated[float | None, Option(metavar="N", help="The sample size. [default: the limit]")] = None,
+    k: Annotated[str, Option(metavar="LIST", help="The values of k to try.")] = "1..25",
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    form: Formatted = Format.table,
+) -> None:
+    """Find the best (k, k′) reject rule, and its distance from Chow's."""
+    from montecarlo.sweeps.tradeoff import best_reject_rule
+
+    options = numbers(k=k) | {"n": n, "seed": seed, "jobs": jobs}
+    show([best_reject_rule(problem, error=error, cost=cost, **options)], form)
+
+
+@app.command()
+def plot(
+    file: Annotated[Path, Argument(metavar="FILE.csv", help="The results of a sweep.")],
+    out: Annotated[
+        Path | None, Option(metavar="FIGURE", help="A .pdf, .png or .svg. [default: FILE.pdf]")
+    ] = None,
+    x: Annotated[str | None, Option(metavar="COLUMN", help="Such as n, k, m or reject.")] = None,
+    y: Annotated[str | None, Option(metavar="COLUMN", help="A measure; or an option, for a heat map.")] = None,
+) -> None:
+    """Draw the natural figure for a sweep."""
+    from montecarlo.plotting.results import save_plot
+    from montecarlo.sweeps import read_results
+
+    table = read_results(file)
+    save_plot(table, path := out or file.with_suffix(".pdf"), x, y)
+    print(f"The figure is {path}", file=sys.stderr)
+
+
+@app.command("list")
+def list_everything(form: Formatted = Format.table) -> None:
+    """Show the built-in problems, rules and claims."""
+    from montecarlo.cli.listing import listing
+
+    show(listing(), form)
+
+
+def main() -> None:
+    """Exit with 0 when done, 1 on a surprising verdict, and 2 on bad input."""
+    with messages():
+        try:
+            status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            status = 141
+        except Exception as error:
+            status = _explain(error)
+    if status in (130, 141):  # do not wait for the blocks that are still running
+        os._exit(status)
+    sys.exit(status)
+
+
+def _explain(error: Exception) -> int:
+    from theory.basics import InputError
+
+    if isinstance(error, typer.Abort):
+        return 130
+    if hasattr(error, "format_message"):  # the parser's own complaints
+        message = error.format_message()
+    elif isinstance(error, InputError | OSError | MemoryError):
+        message = str(error) or "out of memory"
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
+        return 3
+    print(f"bayesgap: {message}", file=sys.stderr)
+    return 2

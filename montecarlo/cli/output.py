@@ -1,0 +1,94 @@
+"""Results on standard output; progress and messages on standard error."""
+
+import json
+import logging
+import math
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Any
+
+# A table on the screen leaves to CSV and JSON what only serves to repeat a row.
+BOOKKEEPING = {
+    "seed", "target_se", "repeats", "queries", "counts", "problem_id", "rule_id", "version",
+    "format", "samples", "queries_each", "kept_se", "updates_se", "converged_se",
+    "accepted_error_se", "accepted_error_low", "accepted_error_high",
+}  # fmt: skip
+
+
+class Format(StrEnum):
+    table = "table"
+    csv = "csv"
+    json = "json"
+
+
+def show(rows: list[dict[str, Any]], form: Format) -> None:
+    if form == Format.json:
+        spelled = [{k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows]
+        print(json.dumps(spelled, indent=1, allow_nan=False))
+    elif form == Format.csv:
+        from montecarlo.sweeps.tables import csv_text
+
+        sys.stdout.write(csv_text(rows))
+    else:
+        _table(rows)
+
+
+def _table(rows: list[dict[str, Any]]) -> None:
+    """Aligned columns, never cut. One that is the same in every row moves above a wide table."""
+    from rich.cells import cell_len
+
+    shown = [c for c in rows[0] if c not in BOOKKEEPING and any(row[c] is not None for row in rows)]
+    columns = {column: [column, *(_cell(column, row[column]) for row in rows)] for column in shown}
+    widths = {column: max(map(cell_len, cells)) for column, cells in columns.items()}
+    if sum(widths.values()) + 2 * len(widths) > shutil.get_terminal_size((100, 24)).columns:
+        steady = [c for c in shown if len(set(columns[c][1:])) == 1 and not c.startswith("error")]
+        if steady:
+            print(", ".join(f"{column} = {columns.pop(column)[1]}" for column in steady))
+    textual = {c for c in columns if any(isinstance(row[c], str) for row in rows)}
+    for line in zip(*columns.values(), strict=True):
+        pads = ((c, text, " " * (widths[c] - cell_len(text))) for c, text in zip(columns, line, strict=True))
+        print("  ".join(text + pad if c in textual else pad + text for c, text, pad in pads).rstrip())
+
+
+def _cell(column: str, value: Any) -> str:
+    if not isinstance(value, float):
+        return "" if value is None else " ".join(str(value).split())
+    if column == "ratio":
+        return f"{value:g}"
+    return f"{value:.1e}" if column.endswith(("_se", "accuracy")) or 0 < abs(value) < 1e-4 else f"{value:.6f}"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[..., None]]:
+    """Gives `advance(done, total, what)`, which draws a bar if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, what="": bar.update(task, completed=done, total=total, description=what)
+
+
+class _StandardError(logging.Handler):
+    """Looks the stream up each time, since a progress bar redirects it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(record.getMessage(), file=sys.stderr)
+
+
+@contextmanager
+def messages() -> Iterator[None]:
+    logger, handler = logging.getLogger("montecarlo"), _StandardError()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

@@ -1,0 +1,46 @@
+"""The report's language. English is written in the code; a catalogue holds each other one."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from importlib import resources
+from typing import Any
+
+from theory.basics import InputError
+
+LANGUAGES = ("en", "zh")
+current = ContextVar("language", default="en")
+
+
+@contextmanager
+def speaking(language: str) -> Iterator[None]:
+    if language not in LANGUAGES:
+        raise InputError(f"unknown language {language!r}: use {' or '.join(LANGUAGES)}")
+    token = current.set(language)
+    try:
+        yield
+    finally:
+        current.reset(token)
+
+
+@cache
+def catalogue(language: str) -> dict[str, Any]:
+    if language == "en":
+        return {"phrases": {}, "claims": {}}
+    return tomllib.loads(resources.files("montecarlo").joinpath(f"{language}.toml").read_text("utf-8"))
+
+
+def tr(phrase: str, /, **values: Any) -> str:
+    """The phrase in the current language, with its {fields} filled."""
+    text = catalogue(current.get())["phrases"].get(phrase, phrase)
+    return text.format(**values) if values else text
+
+
+def power(n: float) -> str:
+    """A count as people write it: 300, or 10¹²."""
+    exponent = len(str(int(n))) - 1
+    if n != 10**exponent or exponent < 3:
+        return f"{int(n):,}"
+    return "10" + str(exponent).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))

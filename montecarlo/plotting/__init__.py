@@ -1,0 +1,1 @@
+"""Figures: one visual language, and the natural plot of a sweep."""

@@ -1,0 +1,178 @@
+"""The natural figure for a sweep: curves with intervals and theory lines, or a heat map."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from montecarlo.engines.estimate import Estimate
+from montecarlo.language import power
+from montecarlo.plotting import marks
+from montecarlo.plotting.canvas import add_legend, canvas, fonts, save
+from montecarlo.plotting.marks import Axes, literal
+from montecarlo.sweeps.rows import CELL, INTERVALS, MEANS, RUN
+from theory.basics import InputError
+
+SWEPT = ("n", "k", "m", "quorum", "ratio", "parts")
+NAMES = {"n": "N", "m": "M", "error": "error rate", "reject": "reject rate", "kept": "share kept"}
+MOST_SERIES = 24
+
+
+def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Axes = None) -> Axes:
+    """A heat map if y is a swept option, or if just N and many k were swept; otherwise curves."""
+    if table.empty:
+        raise InputError("there are no rows to plot")
+    for column in filter(None, (x, y)):
+        if column not in table or not pd.to_numeric(table[column], errors="coerce").notna().any():
+            usable = [c for c in (*SWEPT, *INTERVALS, *MEANS) if table[c].notna().any()]
+            raise InputError(f"there are no numbers under {column!r}; try {', '.join(usable)}")
+    if y in SWEPT:
+        return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
+    swept = set(_varying(table))
+    if not (x or y) and swept == {"n", "k"} and table["k"].nunique() > 3 and table["n"].nunique() > 2:
+        return plot_heat_map(table, ax=ax)
+    return plot_curves(table, x, y or "error", ax)
+
+
+def plot_curves(table: pd.DataFrame, x: str | None = None, y: str = "error", ax: Axes = None) -> Axes:
+    """y against x, with a series for each setting of everything else that varies."""
+    ax = ax or _new_axes()
+    x = x or max(SWEPT, key=lambda column: table[column].nunique())
+    if table[x].isna().all():
+        raise InputError(f"no row has a value of {x}")
+    table = _spread(table[table[y].notna()], x)
+    keys = [key for key in _varying(table) if key != x and (x in CELL or key != "settings")]
+    keys = [key for key in keys if key != "quorum" or x != "reject"]
+    if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
+        keys = [key for key in keys if key != "quorum"]
+    groups = list(table.groupby(keys, dropna=False)) if keys else [((), table)]
+    if len(groups) > MOST_SERIES:
+        raise InputError(
+            f"that is {len(groups)} curves, by {', '.join(keys)}; plot at most {MOST_SERIES}, or"
+            " give y as an option for a heat map"
+        )
+    place = _scale(ax, table[x])
+    for series, (values, rows) in enumerate(groups):
+        rows = rows.sort_values(x)
+        label = ", ".join(filter(None, map(_label, keys, values))) or rows["rule"].iloc[0]
+        xs = _estimates(rows, x) if x in INTERVALS else place(rows[x])
+        marks.simulated(ax, xs, _estimates(rows, y), literal(label), series, joined=True)
+        if x not in INTERVALS:
+            _theory(ax, place(rows[x]), rows, y)
+    for level in table["bayes"].dropna().round(12).unique() if y == "error" else []:
+        marks.bayes(ax, None, level)
+    ax.set(xlabel=NAMES.get(x, literal(x)), ylabel=NAMES.get(y, y.replace("_", " ")))
+    return _finished(ax, table)
+
+
+def plot_heat_map(
+    table: pd.DataFrame, x: str = "n", y: str = "k", value: str = "error", ax: Axes = None
+) -> Axes:
+    """The value over two options, with the best y for each x marked."""
+    ax = ax or _new_axes()
+    table = table.dropna(subset=[x, y, value])
+    if x == y or table.empty:
+        raise InputError(f"a heat map needs rows that have two different options, not {x} and {y}")
+    if table.duplicated([x, y]).any():
+        others = ", ".join(key for key in _varying(table) if key not in (x, y)) or "nothing"
+        raise InputError(f"a heat map needs one row for each {x} and {y}; these also vary in {others}")
+    grid = table.pivot(index=y, columns=x, values=value).astype(float)
+    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r")
+    ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value))
+    best = np.nanargmin(grid.to_numpy(), axis=0)
+    ax.plot(best, "*", ms=15, mfc="white", mec="black", label=f"best {NAMES.get(y, y)}")
+    for axis, name, values in ((ax.xaxis, x, grid.columns), (ax.yaxis, y, grid.index)):
+        ticks = range(0, len(values), 1 + len(values) // 12)
+        axis.set_ticks(ticks, [_number(values[i]) for i in ticks])
+        axis.set_label_text(NAMES.get(name, name))
+    ax.grid(False)
+    return _finished(ax, table)
+
+
+def save_plot(table: pd.DataFrame, path: Path, x: str | None = None, y: str | None = None) -> None:
+    with canvas(text=_names(table)) as (figure, (ax,)):
+        plot(table, x, y, ax).get_legend().remove()
+        add_legend(figure)
+        save(figure, path)
+
+
+def _new_axes() -> Axes:
+    from matplotlib import pyplot  # only now, so that a notebook shows the figure
+
+    return pyplot.subplots(layout="constrained")[1]
+
+
+def _varying(table: pd.DataFrame) -> list[str]:
+    """The columns that tell rows apart. Rows of different runs are never joined."""
+    named = [key for key in CELL if table[key].nunique(dropna=key != "settings") > 1]
+    runs = [key for key in RUN if key != "engine" and table[key].nunique(dropna=False) > 1]
+    for key in ("problem", "rule"):
+        if f"{key}_id" in runs and table.groupby([key, "settings"], dropna=False)[f"{key}_id"].nunique().max() <= 1:
+            runs.remove(f"{key}_id")
+    twice = table.duplicated([*CELL, *runs]).any() and table["engine"].nunique() > 1
+    return named + runs + ["engine"] * bool(twice)
+
+
+def _spread(table: pd.DataFrame, x: str) -> pd.DataFrame:
+    """Rows of a rule that does not take x hold for every x."""
+    lacking = table[table[x].isna()]
+    spread = [lacking.assign(**{x: value}) for value in table[x].dropna().unique()]
+    return pd.concat([table[table[x].notna()], *spread], ignore_index=True) if len(lacking) else table
+
+
+def _scale(ax: Axes, values: pd.Series) -> Callable[[Any], Any]:
+    """Suit the x axis to the values, and give the function that places them on it."""
+    distinct = np.sort(values.unique().astype(float))
+    if np.isinf(distinct).any():
+        ax.set_xticks(range(len(distinct)), map(_number, distinct))
+        return lambda xs: np.searchsorted(distinct, xs.to_numpy(float))
+    if distinct[0] > 0 and distinct[-1] >= 50 * distinct[0] and len(distinct) < distinct[-1] / 4:
+        ax.set_xscale("log")
+    elif len(distinct) <= 13 and values.name not in INTERVALS:
+        ax.set_xticks(distinct, map(_number, distinct))
+    return lambda xs: xs.to_numpy(float)
+
+
+def _estimates(rows: pd.DataFrame, column: str) -> list[Estimate]:
+    errors = rows.get(f"{column}_se", 0 * rows[column]).fillna(0)
+    freedom = rows["samples"].astype(float).fillna(np.inf) - 1
+    return list(map(Estimate, rows[column], errors, freedom))
+
+
+def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str) -> None:
+    column = {"error": "theory", "reject": "theory_reject"}.get(y)
+    if column is None or rows[column].isna().all() or (rows["rule"] == "bayes").all():
+        return
+    true = bool(rows["theory_applies"].all())
+    label = "limit" if true else "textbook formula (not this procedure's limit)"
+    level = len(rows) == 1
+    marks.limit(ax, None if level else xs, rows[column].iloc[0] if level else rows[column], label, not true)
+
+
+def _label(key: str, value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    if isinstance(value, str):
+        return value if key in CELL else f"{key} {value}"
+    return f"{NAMES.get(key, key)} = {_number(value)}"
+
+
+def _number(value: float) -> str:
+    return "∞" if value == np.inf else power(value) if value % 1 == 0 else f"{value:g}"
+
+
+def _names(table: pd.DataFrame) -> str:
+    return "".join(map(str, pd.unique(table[["problem", "rule", "settings"]].to_numpy().ravel())))
+
+
+def _finished(ax: Axes, table: pd.DataFrame) -> Axes:
+    shared = [table[key].iloc[0] for key in ("problem", "rule") if table[key].nunique() == 1]
+    fixed = [_label(key, table[key].max()) for key in SWEPT if table[key].nunique() == 1]
+    family = fonts(_names(table))
+    ax.set_title(literal(", ".join(shared + fixed)), family=family, wrap=True)
+    handles, labels = ax.get_legend_handles_labels()
+    entries = dict(zip(labels, handles, strict=True))
+    ax.legend(entries.values(), entries, prop={"family": family})
+    return ax

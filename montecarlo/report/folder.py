@@ -1,0 +1,69 @@
+"""The report's folder, in which nothing of the user's is ever overwritten or removed.
+
+A manifest lists the files that the last report wrote, with their digests.
+"""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from theory.basics import InputError
+
+log = logging.getLogger(__name__)
+MANIFEST = ".bayesgap-report.json"
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write a report in {folder}: {error.strerror}") from None
+    ours = _manifest(folder)
+    for name in names:
+        path = folder / name
+        blocked = path.is_dir() or path.parent.is_file()
+        if blocked or (path.exists() and name not in ours):
+            raise InputError(f"{path} is in the way and is not ours; move it, or use another folder")
+
+
+@contextmanager
+def replacing(folder: Path) -> Iterator[Path]:
+    """A draft folder, whose files replace the last report's only if the block succeeds."""
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+        yield (draft := Path(name))
+        old, new = _manifest(folder), _digests(draft)
+        check_folder(folder, new)
+        for name in old:
+            path = folder / name
+            if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
+                continue
+            if _digest(path) != old[name] and name in new:
+                kept = path.rename(path.with_stem(f"{path.stem}.edited-{_digest(path)[:6]}"))
+                log.warning("%s had been edited, and is kept as %s.", path, kept.name)
+            elif _digest(path) == old[name] and name not in new:
+                path.unlink()
+        (draft / MANIFEST).write_text(json.dumps(new, indent=0) + "\n")
+        for name in (MANIFEST, *new):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (draft / name).replace(folder / name)
+
+
+def _manifest(folder: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _digests(folder: Path) -> dict[str, str]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): _digest(path) for path in files}
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
