@@ -21,7 +21,9 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
 
 
 def by_imblearn(x, y):
-    editor = EditedNearestNeighbours(sampling_strategy="all", n_neighbors=K, kind_sel="mode", n_jobs=2)
+    editor = EditedNearestNeighbours(
+        sampling_strategy="all", n_neighbors=K, kind_sel="mode", n_jobs=2
+    )
     editor.fit_resample(x, y)
     return np.sort(editor.sample_indices_)
 
@@ -48,7 +50,9 @@ def main():
     print()
     header("rule, d = 2", "10⁵ points, s", "10⁶ points, s", "ratio", "peak GB at 10⁷")
     for rule in (mc.Wilson(), mc.Holdout(), mc.Multiedit(), mc.Condense(), mc.Condense(m=0)):
-        small, large = medians({n: partial(rule.fit, x[:n], y[:n]) for n in (10**5, 10**6)}).values()
+        small, large = medians(
+            {n: partial(rule.fit, x[:n], y[:n]) for n in (10**5, 10**6)}
+        ).values()
         name = type(rule).__name__
         script = MEMORY.replace("()", f"(m={rule.m})", 1)
         peak = float(subprocess.check_output([sys.executable, "-c", script, name]))

@@ -32,9 +32,19 @@ def main():
         rng, queries = np.random.default_rng(0), queries_for(d, n)
         arrays = *peers.draw(kind, d, n, rng), peers.draw(kind, d, queries, rng)[0], k
         best = pilot(kind, d, n, queries, k)
-        leaders = [peer for _, peer in sorted((best[name] for name in EXACT), key=lambda b: b[0])[:2]]
+        leaders = [
+            peer for _, peer in sorted((best[name] for name in EXACT), key=lambda b: b[0])[:2]
+        ]
         ways = [peer._replace(threads=threads) for peer in leaders for threads in (1, 2)]
         contestants = {peer: partial(theirs, peer, *arrays) for peer in ways}
         times = medians({"ours": partial(ours, *arrays)} | contestants, 3 if n > 10**4 else 9)
         fastest = min(ways, key=times.get)
-        row(kind, d, power(n), k, 1e3 * times["ours"], fastest.library, times[fastest] / times["ours"])
+        row(
+            kind,
+            d,
+            power(n),
+            k,
+            1e3 * times["ours"],
+            fastest.library,
+            times[fastest] / times["ours"],
+        )

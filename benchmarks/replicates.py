@@ -44,14 +44,21 @@ def queries_for(d, n):
 def pilot(kind, d, n, queries, k):
     """Each library's best setting, with its projected seconds for a replicate on one core."""
     rng = np.random.default_rng(1)
-    (x, y), some = peers.draw(kind, d, n, rng), min(queries, max(100, 2 * 10**8 // (n * d)))
+    (x, y), some = (
+        peers.draw(kind, d, n, rng),
+        min(queries, max(100, 10**8 // (n * d) // (1 + k // 30))),
+    )
     q, best = peers.draw(kind, d, some, rng)[0], {}
     drawing = seconds(lambda: [peers.draw(kind, d, size, rng) for size in (n, queries)])
     ours = mc.KNN(k).fit(x, y).predict(q)
     for library, (_, settings) in LIBRARIES.items():
         for peer in (Peer(library, setting) for setting in settings):
-            cost = min(_projected(peer, x, y, q, k, queries, ours) for _ in range(3 if n < 10**4 else 1))
-            best[library] = min(best.get(library, (np.inf,)), (drawing + cost, peer), key=lambda b: b[0])
+            cost = min(
+                _projected(peer, x, y, q, k, queries, ours) for _ in range(3 if n < 10**4 else 1)
+            )
+            best[library] = min(
+                best.get(library, (np.inf,)), (drawing + cost, peer), key=lambda b: b[0]
+            )
     return best
 
 
@@ -75,7 +82,10 @@ def compare(pool, kind, d, n, k, cores):
     fastest = min(best[library][0] for library in EXACT)
     repeats, cell = 2 * int(1 + 0.25 * cores / fastest), (kind, d, n, queries, k)
     work = {"repeats": repeats, "queries": queries, "engine": "direct", "jobs": cores}
-    contestants, counts = {"ours": partial(mc.sweep, peers.problem(kind, d), "knn", n, k=k, **work)}, {}
+    contestants, counts = (
+        {"ours": partial(mc.sweep, peers.problem(kind, d), "knn", n, k=k, **work)},
+        {},
+    )
     contestants["ours"]()
     for library, (cost, peer) in best.items():
         if cost > 4 * fastest and cost > 0.5:
@@ -88,7 +98,9 @@ def compare(pool, kind, d, n, k, cores):
     times = interleaved(contestants)
     ours = np.array(times.pop("ours")) / repeats
     ratios = {library: cost / cores / np.median(ours) for library, (cost, _) in best.items()}
-    ratios |= {name: float(np.median(np.array(t) / counts[name] / ours)) for name, t in times.items()}
+    ratios |= {
+        name: float(np.median(np.array(t) / counts[name] / ours)) for name, t in times.items()
+    }
     return float(np.median(ours)), ratios, times.keys()
 
 
@@ -106,5 +118,9 @@ def main():
             shown = ["~" * (name not in timed) + figure(ratio) for name, ratio in ratios.items()]
             verdict = figure(least[-1]) + " **miss**" * (least[-1] < 2)
             row(kind, d, power(n), power(queries_for(d, n)), k, cores, 1e3 * ours, *shown, verdict)
-    print(f"\nGeometric mean against scikit-learn: {statistics.geometric_mean(against_sklearn):.1f}.")
-    print(f"Against the fastest exact peer: {statistics.geometric_mean(least):.1f}, least {min(least):.2f}.")
+    print(
+        f"\nGeometric mean against scikit-learn: {statistics.geometric_mean(against_sklearn):.1f}."
+    )
+    print(
+        f"Against the fastest exact peer: {statistics.geometric_mean(least):.1f}, least {min(least):.2f}."
+    )

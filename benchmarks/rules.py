@@ -45,6 +45,8 @@ def main():
         models[f"perceptron:passes={passes}"] = Perceptron(max_iter=passes, tol=None, shuffle=False)
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         for rule, model in models.items():
-            ours = partial(mc.sweep, f"gaussians:d={D}", rule, N, repeats=REPLICATES, queries=1, jobs=2)
+            ours = partial(
+                mc.sweep, f"gaussians:d={D}", rule, N, repeats=REPLICATES, queries=1, jobs=2
+            )
             us, them = medians({"ours": ours, "theirs": partial(in_two, pool, model)}, 1).values()
             row(rule, us, them, them / us)

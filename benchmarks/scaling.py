@@ -16,7 +16,10 @@ from theory import Problem, load_problem
 
 def mixture(components, d):
     rng = np.random.default_rng(0)
-    parts = [(2 / components, stats.multivariate_normal(rng.normal(size=d), rng.uniform(0.2, 1))) for _ in range(components)]
+    parts = [
+        (2 / components, stats.multivariate_normal(rng.normal(size=d), rng.uniform(0.2, 1)))
+        for _ in range(components)
+    ]
     return Problem.from_distributions([parts[::2], parts[1::2]])
 
 
@@ -30,7 +33,15 @@ def sweeping(problem, rule, n, engine="direct", **options):
 
 def saved(folder, cells):
     path = Path(folder, f"{cells}.csv")
-    mc.sweep("gaussians", "knn", range(100, 100 + cells // 10), k=range(1, 11), repeats=2, queries=10, out=path)
+    mc.sweep(
+        "gaussians",
+        "knn",
+        range(100, 100 + cells // 10),
+        k=range(1, 11),
+        repeats=2,
+        queries=10,
+        out=path,
+    )
     return path
 
 

@@ -20,7 +20,12 @@ def run(*command, **environment):
 
 def main():
     commands = {"import scipy.stats": partial(run, sys.executable, "-c", "import scipy.stats")}
-    for line in ("--help", "list", "theory --problem gaussians --rule knn", f"{SWEEP}2 --repeats 400"):
+    for line in (
+        "--help",
+        "list",
+        "theory --problem gaussians --rule knn",
+        f"{SWEEP}2 --repeats 400",
+    ):
         commands[f"bayesgap {line}"] = partial(run, BAYESGAP, *line.split())
     work = {"engine": "direct", "repeats": 400, "queries": 10**5}
     commands["that sweep, from Python"] = partial(mc.sweep, "gaussians:d=2", "knn", 10**5, **work)
@@ -31,4 +36,7 @@ def main():
         fresh = partial(run, BAYESGAP, NUMBA_CACHE_DIR=f"{folder}/cache")
         for name in ("the first `verify`", "the second `verify`"):
             row(name, seconds(partial(fresh, "verify", "--out", f"{folder}/report")))
-        row("then a sweep in a new dimension", seconds(partial(fresh, *f"{SWEEP}3 --repeats 2".split())))
+        row(
+            "then a sweep in a new dimension",
+            seconds(partial(fresh, *f"{SWEEP}3 --repeats 2".split())),
+        )

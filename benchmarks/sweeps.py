@@ -27,13 +27,17 @@ def main():
         one, two = medians({jobs: partial(sweep, jobs=jobs) for jobs in (1, 2)}).values()
         row(name, one, two, one / two)
     print()
-    header("10,000 cells, one core", "bare simulation, s", "saved sweep, s", "overhead", "resuming, s")
+    header(
+        "10,000 cells, one core", "bare simulation, s", "saved sweep, s", "overhead", "resuming, s"
+    )
     sizes = range(100, 10_100)
     for repeats, queries in ((2, 100), (10, 1000)):
         cells, precision = cells_of("gaussians", "knn", n=sizes), Precision(None, repeats, queries)
         with tempfile.TemporaryDirectory() as folder:
             work = {"repeats": repeats, "queries": queries, "engine": "direct", "jobs": 1}
-            sweep = partial(mc.sweep, "gaussians", "knn", sizes, out=Path(folder, "grid.csv"), **work)
+            sweep = partial(
+                mc.sweep, "gaussians", "knn", sizes, out=Path(folder, "grid.csv"), **work
+            )
             bare, whole = seconds(partial(simulate, cells, precision)), seconds(sweep)
             name = f"{repeats} samples of {queries} queries"
             row(name, bare, whole, f"{1 - bare / whole:.0%}", seconds(sweep))

@@ -29,7 +29,9 @@ def speaking(language: str) -> Iterator[None]:
 def catalogue(language: str) -> dict[str, Any]:
     if language == "en":
         return {"phrases": {}, "claims": {}}
-    return tomllib.loads(resources.files("montecarlo").joinpath(f"{language}.toml").read_text("utf-8"))
+    return tomllib.loads(
+        resources.files("montecarlo").joinpath(f"{language}.toml").read_text("utf-8")
+    )
 
 
 def tr(phrase: str, /, **values: Any) -> str:

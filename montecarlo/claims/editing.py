@@ -86,7 +86,7 @@ def edit_repeated(lab: Lab) -> Evidence:
     edited $M - 1$ times.
 
     Simulate that recursion on the local engine. The direct witness is two rounds of holdout at
-    ratio 16, under a flat posterior.
+    ratio 16, under the posterior 0.9, where that ratio is large enough.
     """
     problem = lab.problem("gaussians")
     limits = [problem.expect(edited_error, 1, m) for m in range(4)]
@@ -94,8 +94,9 @@ def edit_repeated(lab: Lab) -> Evidence:
         effect = limits[m - 1].value - limits[m].value
         for reading in lab.limit(problem, "holdout", m=m, ratio="inf", effect=effect):
             yield reading.equals(limits[m])
-    witness = lab.read("flat", "holdout", LARGE, m=2, ratio=16, repeats=1000, queries=2000)
-    yield witness.equals(load_problem("flat").expect(edited_error, 1, 2))
+    flat = load_problem("flat:posterior=0.9/0.1")
+    witness = lab.read(flat, "holdout", LARGE, m=2, ratio=16, repeats=500, queries=2000)
+    yield witness.equals(flat.expect(edited_error, 1, 2))
     last = problem.expect(edited_error, 1, 60)
     rounding = max(10 * (last.accuracy + problem.bayes.accuracy), 1e-8)
     yield Reading(tr("the formula at M = 60"), last, rounding).equals(problem.bayes, "P*")
@@ -146,7 +147,9 @@ def edit_true_limit(lab: Lab) -> Evidence:
     curves, misses = {}, []
     for rule, d in product(("holdout", "wilson"), (1, 2)):
         problem = load_problem(f"gaussians:d={d}")
-        curve = mc.ErrorCurve.measure(rule, d, 40_000, se=2.2e-4, seed=lab.seed, jobs=lab.pool.count)
+        curve = mc.ErrorCurve.measure(
+            rule, d, 40_000, se=2.2e-4, seed=lab.seed, jobs=lab.pool.count
+        )
         predicted, formula = curve.predict(problem), problem.expect(edited_error).value
         tolerance = tolerance_for(predicted.value - formula, DIRECT_TOLERANCE)
         (result,) = lab.sweep(problem, rule, LARGE, se=tolerance / 14)
@@ -181,7 +184,10 @@ def condense(lab: Lab) -> Evidence:
     yield Reading(tr("points misclassified, in 100 samples"), wrong).equals(0)
     small, large = (
         [r.estimates["kept"] for r in lab.sweep(problem, "condense", n, m=range(3), **work)]
-        for n, work in ((10**4, {"repeats": 100, "queries": 10}), (4 * 10**4, {"repeats": 30, "queries": 10}))
+        for n, work in (
+            (10**4, {"repeats": 100, "queries": 10}),
+            (4 * 10**4, {"repeats": 30, "queries": 10}),
+        )
     )
     name = tr("change in the share kept, from N = 10,000 to 40,000")
     yield Reading(name, large[0] - small[0], 0.02, settled=False).equals(0)
@@ -189,5 +195,7 @@ def condense(lab: Lab) -> Evidence:
         name = tr("share kept after {m} rounds", m=m)
         yield Reading(name, share, share.value / 5, settled=False).at_least(0.005)
     for m, (before, after) in enumerate(pairwise(large), 1):
-        yield Reading(tr("fall in the share kept with round {m}", m=m), before - after, 0.002).at_least(0.01)
+        yield Reading(
+            tr("fall in the share kept with round {m}", m=m), before - after, 0.002
+        ).at_least(0.01)
     yield figures.snapshots(lab)

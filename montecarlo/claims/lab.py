@@ -109,16 +109,23 @@ class Lab:
             if cell.ratio == np.inf:
                 raise Skip(tr("the local engine cannot serve this problem"))
             n *= 10 if problem.dim <= 3 else 1
-            return [self.read(problem, rule, n, tolerance=coarse, settled=is_flat(problem), **options)]
+            return [
+                self.read(problem, rule, n, tolerance=coarse, settled=is_flat(problem), **options)
+            ]
         settled = self.drift(cell) < fine
         far = {"tolerance": fine, "engine": "local", "settled": settled} | options
         readings = [self.read(problem, rule, HUGE, control=c, **far) for c in (True, False)]
         if cell.ratio == np.inf:
             return readings
-        near = self.read(problem, rule, n, tolerance=coarse, engine="local", se=coarse / 15, **options)
+        near = self.read(
+            problem, rule, n, tolerance=coarse, engine="local", se=coarse / 15, **options
+        )
         gap = near.estimate - readings[0].estimate
         if abs(gap.value) + 2 * gap.se < coarse / 6:
-            return [*readings, self.read(problem, rule, n, tolerance=coarse, settled=settled, **options)]
+            return [
+                *readings,
+                self.read(problem, rule, n, tolerance=coarse, settled=settled, **options),
+            ]
         witness = self.read(problem, rule, n, tolerance=coarse, se=coarse / 14, **options)
         named = tr("{reading}, less the local gap to 10¹²", reading=witness.label)
         return [*readings, Reading(named, witness.estimate - gap, coarse, settled)]
@@ -137,7 +144,10 @@ class Lab:
         rng, mixture = self.rng("drift", cell.problem.digest, cell.n), cell.problem.mixture
         around = Surroundings(mixture, cell.n, mixture.sample(2000, rng)[0], rng)
         rows = np.arange(len(around.x))
-        neighbours, depth = around.neighbours(rows, cell.k), cell.k * (1 + cell.m * bool(cell.ratio))
+        neighbours, depth = (
+            around.neighbours(rows, cell.k),
+            cell.k * (1 + cell.m * bool(cell.ratio)),
+        )
         *_, farthest = (neighbours.take(rows) for _ in range(depth))
         moved = abs(mixture.posterior(around.x + farthest) - around.posterior).sum(axis=1) / 2
         return float(moved.mean()) * local.draws(replace(cell, ratio=cell.ratio and np.inf))
@@ -158,7 +168,9 @@ def label(cell: Cell, measure: str = "error") -> str:
         "kept": tr("share kept"),
         "difference": tr("excess over Bayes"),
     }
-    return f"{cell.problem.name}: {', '.join(parts)}" + (f"; {what[measure]}" if measure in what else "")
+    return f"{cell.problem.name}: {', '.join(parts)}" + (
+        f"; {what[measure]}" if measure in what else ""
+    )
 
 
 def _shown(value: Any) -> str:

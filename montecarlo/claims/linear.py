@@ -97,14 +97,20 @@ def fisher_bayes(lab: Lab) -> Evidence:
     Train on large samples, and score each rule by its exact error. Find the best linear rule on
     I-Λ by optimisation.
     """
-    uneven = _gaussians("uneven-gaussians", [(0, 0), (2, 0.5)], [[[1, 0.6], [0.6, 1]]] * 2, [0.8, 0.2])
+    uneven = _gaussians(
+        "uneven-gaussians", [(0, 0), (2, 0.5)], [[[1, 0.6], [0.6, 1]]] * 2, [0.8, 0.2]
+    )
     problem = lab.problem(uneven, two_classes=True)
     parts = getattr(problem.law, "components", ())
-    if not (len(parts) == 2 and problem.mixture.gaussian and np.array_equal(parts[0].cov, parts[1].cov)):
+    if not (
+        len(parts) == 2 and problem.mixture.gaussian and np.array_equal(parts[0].cov, parts[1].cov)
+    ):
         raise Skip(tr("it is about two Gaussians with one covariance"))
     population = linear_error(problem, theory.population_fisher(problem))
     yield Reading(tr("error of the population rule"), population).equals(problem.bayes, "P*")
-    yield lab.read(problem, "fisher", 10**4 * problem.dim, settled=False).equals(problem.bayes, "P*")
+    yield lab.read(problem, "fisher", 10**4 * problem.dim, settled=False).equals(
+        problem.bayes, "P*"
+    )
     if not lab.own:
         unequal = load_problem("fukunaga-ilambda")
         best = linear_error(unequal, theory.best_linear(unequal))
@@ -221,7 +227,9 @@ def mse_bayes(lab: Lab) -> Evidence:
     Check by quadrature that the limit's residual is orthogonal to every linear function. Train on
     large samples, and compare the error with the limit's.
     """
-    problem = lab.problem(_gaussians("uneven-spreads", [0, 3], [1, 9], [0.7, 0.3]), two_classes=True)
+    problem = lab.problem(
+        _gaussians("uneven-spreads", [0, 3], [1, 9], [0.7, 0.3]), two_classes=True
+    )
     try:
         a = theory.population_mse(problem)
     except InputError:
@@ -233,6 +241,8 @@ def mse_bayes(lab: Lab) -> Evidence:
             problem.mixture,
             lambda x, eta: augmented(x) * (augmented(x) @ a - eta[:, 0] + eta[:, 1])[:, None],
         )
-        yield Reading(tr("gradient of the mean square at the limit"), abs(slopes.value).max()).equals(0)
+        yield Reading(
+            tr("gradient of the mean square at the limit"), abs(slopes.value).max()
+        ).equals(0)
         excess = limit.value - linear_error(problem, theory.best_linear(problem)).value
         yield Reading(tr("its error above the best linear rule's"), excess).at_least(0.001)

@@ -31,7 +31,9 @@ def myth_knn_bound(lab: Lab) -> Evidence:
     """
     problem, k = load_problem("flat:posterior=0.646/0.354"), 9
     bound = (1 + 1 / k) * problem.bayes.value
-    yield lab.read(problem, "knn", HUGE, k=k, engine="local", tolerance=LOCAL_TOLERANCE).at_most(bound)
+    yield lab.read(problem, "knn", HUGE, k=k, engine="local", tolerance=LOCAL_TOLERANCE).at_most(
+        bound
+    )
     yield (direct := lab.read(problem, "knn", 10**4, k=k, se=3e-4)).at_most(bound)
     finding = tr(
         "The tempting bound (1 + 1/k) P* is false. With k = 9 and P* = 0.354 it allows"

@@ -39,7 +39,9 @@ def nn_convergence(lab: Lab) -> Evidence:
     radius = np.quantile(distances(10**4), 0.1)
     mass, shares = Estimate.mean(distances(6 * 10**6) <= radius), {}
     for n in (2, 5, 10, 20, 40, 60):
-        inside = np.sum(distances(6 * 10**6 if n <= 20 else 12 * 10**5).reshape(-1, n) <= radius, axis=1)
+        inside = np.sum(
+            distances(6 * 10**6 if n <= 20 else 12 * 10**5).reshape(-1, n) <= radius, axis=1
+        )
         shares |= {(n, k): Estimate.mean(inside < k) for k in (1, 3) if k <= n}
     for n, k in product((5, 20), (1, 3)):
         chance, moved = too_few_in_ball([mass.value, mass.value + mass.se], n, k)
@@ -113,8 +115,12 @@ def cover_hart(lab: Lab) -> Evidence:
             yield reading.at_least(bayes, "P*")
             yield reading.at_most(upper, tr("upper bound"))
         found[problem] = readings[0].estimate
-    ratio = max((e.value / p.bayes.value for p, e in found.items() if p.bayes.value > 1e-9), default=1)
-    text = tr("At the largest N, 1-NN errs at most {ratio:.2f} times the Bayes error here.", ratio=ratio)
+    ratio = max(
+        (e.value / p.bayes.value for p, e in found.items() if p.bayes.value > 1e-9), default=1
+    )
+    text = tr(
+        "At the largest N, 1-NN errs at most {ratio:.2f} times the Bayes error here.", ratio=ratio
+    )
     yield Note(text, headline=bool(lab.own))
     yield figures.cover_hart_region(found, named=not lab.own)
 
@@ -228,6 +234,8 @@ def nn_rate(lab: Lab) -> Evidence:
             (error,) = lab.errors(problem, "knn", n, engine="local", repeats=2, queries=queries)
             gaps.append(error - limit)
         curves[d] = sizes, gaps, log_slope(sizes, gaps)
-        name = tr("slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[0]), b=power(sizes[-1]))
+        name = tr(
+            "slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[0]), b=power(sizes[-1])
+        )
         yield Reading(name, curves[d][2], 0.4 / d, settled=d == 1).equals(-2 / d, "−2/d")
     yield figures.rates(curves)

@@ -33,7 +33,9 @@ def reject_rates(lab: Lab) -> Evidence:
     problem = lab.problem("gaussians")
     rates = problem.expect(theory.reject_rates, 5, 4)
     for measure, stated in _each(rates):
-        for reading in lab.limit(problem, "reject", k=5, quorum=4, measure=measure, effect=rates.value[0]):
+        for reading in lab.limit(
+            problem, "reject", k=5, quorum=4, measure=measure, effect=rates.value[0]
+        ):
             yield reading.equals(stated)
     fewer, more = problem.expect(theory.reject_rates, 5, 5).value - rates.value
     yield Reading(tr("change in error, from quorum 4 to 5"), fewer).at_most(0)
@@ -62,14 +64,31 @@ def reject_chow(lab: Lab) -> Evidence:
     """
     problem, t = lab.problem("gaussians"), 0.2375
     curve = theory.ChowCurve(problem)
-    runs = [lab.sweep(problem, "reject", 200, k=9, quorum=range(5, 10), se=3e-4 if lab.own else 1e-4)]
+    runs = [
+        lab.sweep(problem, "reject", 200, k=9, quorum=range(5, 10), se=3e-4 if lab.own else 1e-4)
+    ]
     if lab.reaches(problem):
-        runs.append(lab.sweep(problem, "reject", HUGE, k=9, quorum=range(5, 10), engine="local", se=1e-5 if problem.classes < 5 else 2e-4))
+        runs.append(
+            lab.sweep(
+                problem,
+                "reject",
+                HUGE,
+                k=9,
+                quorum=range(5, 10),
+                engine="local",
+                se=1e-5 if problem.classes < 5 else 2e-4,
+            )
+        )
     for results, tolerance in zip(runs, (DIRECT_TOLERANCE, LOCAL_TOLERANCE), strict=False):
         for result in results[::2]:
             error, reject = (result.estimates[rate] for rate in RATES)
             cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject.value)[1:])]
-            risk = Estimate(error.value + cost * reject.value, error.se + cost * reject.se, error.freedom, error.looks)
+            risk = Estimate(
+                error.value + cost * reject.value,
+                error.se + cost * reject.se,
+                error.freedom,
+                error.looks,
+            )
             name = tr(
                 "risk of (9, {quorum}) at cost {cost:.3f}, N = {n}",
                 quorum=result.cell.quorum,
@@ -80,7 +99,9 @@ def reject_chow(lab: Lab) -> Evidence:
     below, at, above = (chow_point(problem, t + step) for step in (-0.01, 0, 0.01))
     errors, rejects = above.value - below.value
     if rejects < -1000 * at.accuracy:
-        yield Reading(tr("slope of Chow's curve at t = {t}", t=t), errors / rejects, 0.01).equals(-t, "−t")
+        yield Reading(tr("slope of Chow's curve at t = {t}", t=t), errors / rejects, 0.01).equals(
+            -t, "−t"
+        )
     k = 80_000
     rates = problem.expect(theory.reject_rates, k, round(k * (1 - t)))
     for (rate, found), (_, stated) in zip(_each(rates), _each(at), strict=True):
@@ -104,12 +125,16 @@ def edit_reject(lab: Lab) -> Evidence:
     problem, rule = lab.problem("gaussians"), "edit-reject:k=5,quorum=4"
     rates = problem.expect(theory.edit_reject_rates, 5, 4)
     for measure, stated in _each(rates):
-        for reading in lab.limit(problem, rule, ratio="inf", measure=measure, effect=rates.value[0]):
+        for reading in lab.limit(
+            problem, rule, ratio="inf", measure=measure, effect=rates.value[0]
+        ):
             yield reading.equals(stated)
     flat = load_problem("flat").expect(theory.edit_reject_rates, 5, 4)
     work = {"ratio": 128, "repeats": 2400, "queries": 2000}
     for (measure, stated), tolerance in zip(_each(flat), (DIRECT_TOLERANCE, 0.007), strict=True):
-        yield lab.read("flat", rule, 10**5, measure=measure, tolerance=tolerance, **work).equals(stated)
+        yield lab.read("flat", rule, 10**5, measure=measure, tolerance=tolerance, **work).equals(
+            stated
+        )
     (five_steps,) = lab.sweep("flat", rule, 10**5, se=5e-4)
     error, reject = (five_steps.estimates[rate] for rate in RATES)
     finding = tr(

@@ -20,9 +20,12 @@ app = typer.Typer(
 )
 
 PROBLEM = "A problem file, or a built-in name such as gaussians:d=8,shift=2."
-Problems = Annotated[list[str], Option("--problem", metavar="P", help=f"{PROBLEM} May be repeated.")]
+Problems = Annotated[
+    list[str], Option("--problem", metavar="P", help=f"{PROBLEM} May be repeated.")
+]
 Rules = Annotated[
-    list[str], Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated.")
+    list[str],
+    Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated."),
 ]
 K = Annotated[str | None, Option(metavar="LIST", help="Neighbours, as 1,3,5 or 1..9. [default: 1]")]
 M = Annotated[str | None, Option(metavar="LIST", help="Rounds of editing. [default: 1]")]
@@ -36,9 +39,13 @@ Formatted = Annotated[Format, Option("--format", help="How results are printed."
 
 @app.command()
 def verify(
-    claims: Annotated[list[str] | None, Argument(metavar="[CLAIM]...", help="By default, all.")] = None,
+    claims: Annotated[
+        list[str] | None, Argument(metavar="[CLAIM]...", help="By default, all.")
+    ] = None,
     problem: Annotated[str | None, Option(metavar="P", help=PROBLEM)] = None,
-    out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path("bayesgap-report"),
+    out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path(
+        "bayesgap-report"
+    ),
     lang: Annotated[str, Option(metavar="en|zh", help="The report's language.")] = "en",
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -54,7 +61,9 @@ def verify(
         load_problem(problem)  # so that a bad one leaves no empty folder behind
     check_ready(out, lang)
     with progress_bar() as advance:
-        run = catalogue.verify(chosen, problem, seed=seed, jobs=jobs, language=lang, progress=advance)
+        run = catalogue.verify(
+            chosen, problem, seed=seed, jobs=jobs, language=lang, progress=advance
+        )
         advance(1, 1, "figures")
         page = write_report(run, out)
     show(run.rows(), form)
@@ -66,7 +75,9 @@ def verify(
 def theory(
     problem: Problems,
     rule: Rules,
-    n: Annotated[str | None, Option(metavar="LIST", help="Sample sizes. [default: the limit]")] = None,
+    n: Annotated[
+        str | None, Option(metavar="LIST", help="Sample sizes. [default: the limit]")
+    ] = None,
     k: K = None,
     m: M = None,
     quorum: Quorum = None,
@@ -85,21 +96,29 @@ def theory(
 def sweep(
     problem: Problems,
     rule: Rules,
-    n: Annotated[str, Option(metavar="LIST", help="Sample sizes, as 100,500 or by decades 1e2..1e9.")],
+    n: Annotated[
+        str, Option(metavar="LIST", help="Sample sizes, as 100,500 or by decades 1e2..1e9.")
+    ],
     k: K = None,
     m: M = None,
     quorum: Quorum = None,
     ratio: Ratio = None,
     parts: Parts = None,
-    engine: Annotated[str, Option(metavar="auto|direct|local", help="auto takes the cheaper.")] = "auto",
+    engine: Annotated[
+        str, Option(metavar="auto|direct|local", help="auto takes the cheaper.")
+    ] = "auto",
     se: Annotated[float | None, Option(help="The standard error to reach. [default: 1e-3]")] = None,
     repeats: Annotated[float | None, Option(metavar="R", help="Or else: training samples,")] = None,
     queries: Annotated[float | None, Option(metavar="Q", help="and queries on each.")] = None,
-    versus: Annotated[str | None, Option(metavar="R", help="A rule to pair with, as knn:k=5.")] = None,
+    versus: Annotated[
+        str | None, Option(metavar="R", help="A rule to pair with, as knn:k=5.")
+    ] = None,
     fixed_counts: Annotated[bool, Option("--fixed-counts", help="Fix each class's count.")] = False,
     seed: Seed = 0,
     jobs: Jobs = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster.")] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on a Dask cluster.")
+    ] = None,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Save, or carry on, here.")] = None,
     form: Formatted = Format.table,
 ) -> None:
@@ -112,7 +131,9 @@ def sweep(
     sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     try:
         with progress_bar() as advance:
-            rows = sweep_rows(problem, rule, scheduler=scheduler, out=out, progress=advance, **options)
+            rows = sweep_rows(
+                problem, rule, scheduler=scheduler, out=out, progress=advance, **options
+            )
     except SweepFailed as failure:
         if failure.rows:
             show(failure.rows, form)
@@ -123,9 +144,15 @@ def sweep(
 @app.command()
 def choose(
     problem: Annotated[str, Option(metavar="P", help=PROBLEM)],
-    error: Annotated[float | None, Option(help="Meet this error rate with the fewest rejects,")] = None,
-    cost: Annotated[float | None, Option(help="or have the least risk at this reject cost.")] = None,
-    n: Annotated[float | None, Option(metavar="N", help="The sample size. [default: the limit]")] = None,
+    error: Annotated[
+        float | None, Option(help="Meet this error rate with the fewest rejects,")
+    ] = None,
+    cost: Annotated[
+        float | None, Option(help="or have the least risk at this reject cost.")
+    ] = None,
+    n: Annotated[
+        float | None, Option(metavar="N", help="The sample size. [default: the limit]")
+    ] = None,
     k: Annotated[str, Option(metavar="LIST", help="The values of k to try.")] = "1..25",
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -145,7 +172,9 @@ def plot(
         Path | None, Option(metavar="FIGURE", help="A .pdf, .png or .svg. [default: FILE.pdf]")
     ] = None,
     x: Annotated[str | None, Option(metavar="COLUMN", help="Such as n, k, m or reject.")] = None,
-    y: Annotated[str | None, Option(metavar="COLUMN", help="A measure; or an option, for a heat map.")] = None,
+    y: Annotated[
+        str | None, Option(metavar="COLUMN", help="A measure; or an option, for a heat map.")
+    ] = None,
 ) -> None:
     """Draw the natural figure for a sweep."""
     from montecarlo.plotting.results import save_plot

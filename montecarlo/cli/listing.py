@@ -15,7 +15,9 @@ def listing() -> list[Row]:
         defaults = {key: p.default for key, p in inspect.signature(make).parameters.items()}
         entries.append(("problem", name, defaults, make.__doc__ or ""))
     for name, rule in RULES.items():
-        entries.append(("rule", name, dict.fromkeys(rule.options) | dict(rule.defaults), rule.summary))
+        entries.append(
+            ("rule", name, dict.fromkeys(rule.options) | dict(rule.defaults), rule.summary)
+        )
     for title, claims in SECTIONS.items():
         entries += [("claim", claim.name, {}, title) for claim in claims]
     return [

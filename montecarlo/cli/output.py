@@ -49,8 +49,13 @@ def _table(rows: list[dict[str, Any]]) -> None:
             print(", ".join(f"{column} = {columns.pop(column)[1]}" for column in steady))
     textual = {c for c in columns if any(isinstance(row[c], str) for row in rows)}
     for line in zip(*columns.values(), strict=True):
-        pads = ((c, text, " " * (widths[c] - cell_len(text))) for c, text in zip(columns, line, strict=True))
-        print("  ".join(text + pad if c in textual else pad + text for c, text, pad in pads).rstrip())
+        pads = (
+            (c, text, " " * (widths[c] - cell_len(text)))
+            for c, text in zip(columns, line, strict=True)
+        )
+        print(
+            "  ".join(text + pad if c in textual else pad + text for c, text, pad in pads).rstrip()
+        )
 
 
 def _cell(column: str, value: Any) -> str:
@@ -58,7 +63,11 @@ def _cell(column: str, value: Any) -> str:
         return "" if value is None else " ".join(str(value).split())
     if column == "ratio":
         return f"{value:g}"
-    return f"{value:.1e}" if column.endswith(("_se", "accuracy")) or 0 < abs(value) < 1e-4 else f"{value:.6f}"
+    return (
+        f"{value:.1e}"
+        if column.endswith(("_se", "accuracy")) or 0 < abs(value) < 1e-4
+        else f"{value:.6f}"
+    )
 
 
 @contextmanager
@@ -73,7 +82,9 @@ def progress_bar() -> Iterator[Callable[..., None]]:
     columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
-        yield lambda done, total, what="": bar.update(task, completed=done, total=total, description=what)
+        yield lambda done, total, what="": bar.update(
+            task, completed=done, total=total, description=what
+        )
 
 
 class _StandardError(logging.Handler):

@@ -102,5 +102,7 @@ class Precision:
 
     def stream(self, *key: object) -> np.random.Generator:
         """Random numbers that depend on the seed and the key, and on nothing else."""
+        from montecarlo.engines.generator import Generator  # loads numba
+
         digest = hashlib.sha256(repr((self.seed, *key)).encode()).digest()
-        return np.random.Generator(np.random.SFC64(np.frombuffer(digest, "<u4")))
+        return Generator(np.random.SFC64(np.frombuffer(digest, "<u4")))

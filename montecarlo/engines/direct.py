@@ -87,7 +87,7 @@ def queries_each(cell: Cell, precision: Precision) -> int:
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
     """The replicates in a block; 0 once a fixed amount of work is done."""
-    weight = max(cell.n, queries_each(cell, precision)) * (1 + cell.problem.dim // 24)
+    weight = max(cell.n, queries_each(cell, precision)) * (1 + cell.problem.dim // 12)
     full = min(max(BLOCK_POINTS // weight, 1), 512)
     return full if precision.se else min(max(precision.repeats - block * full, 0), full)
 

@@ -29,19 +29,21 @@ def bayes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
 def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     """k-NN or the (k, k′) rule, for every k and quorum from one search."""
     (x, y), rejects = trial.sample, cells[0].rule.rejects
-    ks = np.unique([cell.k for cell in cells])
+    ks = np.array(sorted({cell.k for cell in cells}))
     # Each k has a bin for each size of the winning vote, if that matters, and otherwise one.
-    edges = np.r_[0, np.cumsum(ks * rejects + 1)]
+    edges = np.cumsum([1, *(ks * rejects + 1)])
     bins = np.zeros((trial.replicates, edges[-1], 2), np.int64)
-    eta = np.ascontiguousarray(trial.posterior)
+    eta = np.ascontiguousarray(trial.posterior.T)
 
     def visit(rows: Array, neighbours: Array) -> None:
         _tally(rows, neighbours, y, eta, trial.each, ks, edges, int(rejects), bins)
 
     Index(x, trial.replicates).search(trial.queries, int(ks[-1]), visit)
-    running = np.pad(bins.cumsum(axis=1), [(0, 0), (1, 0), (0, 0)])
+    running = bins.cumsum(axis=1)
     slots = np.searchsorted(ks, [cell.k for cell in cells])
-    quorate = running[:, edges[slots + 1]] - running[:, edges[slots] + [c.quorum for c in cells]]
+    quorate = (
+        running[:, edges[slots + 1] - 1] - running[:, edges[slots] + [c.quorum - 1 for c in cells]]
+    )
     errors, accepted = quorate.T / trial.each
     pairs = zip(errors * UNIT, 1 - accepted, strict=True)
     return [{"error": e, "reject": r} if rejects else {"error": e} for e, r in pairs]
@@ -60,18 +62,21 @@ def _tally(
     bins: Array,
 ) -> None:
     """Add each query's expected error at each k, a tied vote being split evenly."""
-    counts = np.zeros(eta.shape[1], np.int64)
-    shares = 1 / np.arange(eta.shape[1] + 1)
+    counts = np.zeros(len(eta), np.int64)
+    shares = 1 / np.arange(len(eta) + 1)
     for i, row in enumerate(rows):
         replicate, top, leaders, right, j = np.uint32(row) // np.uint32(each), 0, 0, 0.0, 0
-        counts[:] = 0
+        zero = i * ks[-1]  # above every count so far, which saves clearing them
         for slot, k in enumerate(ks):
             while j < k:
                 label = np.uint16(labels[np.uint32(neighbours[i, j])])
-                count, j = counts[label] + 1, j + 1
-                counts[label] = count
+                count, j = max(counts[label] - zero, 0) + 1, j + 1
+                counts[label] = zero + count
                 stays, joins = count <= top, count >= top
-                leaders, right = leaders * stays + joins, right * stays + eta[row, label] * joins
+                leaders, right = (
+                    leaders * stays + joins,
+                    right * stays + eta[label, np.uint32(row)] * joins,
+                )
                 top = max(top, count)
             at = edges[slot] + top * stride
             bins[replicate, at, 0] += int((1 - right * shares[leaders]) / UNIT + 0.5)

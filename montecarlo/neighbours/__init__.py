@@ -54,7 +54,8 @@ class Index:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
         plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
-        order, find = plan[self.kernel or self._best_kernel(k)](queries, k)
+        kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
+        order, find = plan[kernel](queries, k)
         step = max(64, min(ENTRIES // k, -(-total // (4 * jobs)) if jobs > 1 else total))
 
         def batch(start: int) -> None:
@@ -68,11 +69,15 @@ class Index:
         else:
             list(map(batch, starts))
 
-    def _best_kernel(self, k: int) -> str:
+    def _best_kernel(self, queries: Array, k: int) -> str:
         if self.dim == 1:
             return "line"
-        # A tree prunes little until there are many points for each corner of the space.
-        return "scan" if 8 * k + 100 < self.size < 30 * 2 ** min(self.dim, 40) else "tree"
+        if self.dim < 6 or self.size < max(200, 4 * k):
+            return "tree"
+        if len(queries) // self.samples > 8 * self.dim**2:
+            # How well a tree prunes depends on the data, and this many queries pay for a trial.
+            return "scan" if walk.share_looked_at(self.tree, queries[:24], k) > 0.12 else "tree"
+        return "scan" if self.size < 30 * 2**self.dim else "tree"
 
     @cached_property
     def _line(self) -> line.Line:

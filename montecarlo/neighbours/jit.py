@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core import event
 
 log = logging.getLogger(__name__)
@@ -55,5 +56,9 @@ class _Announcer(event.Listener):
     def on_end(self, compilation: Any) -> None:
         pass
 
+
+# Once glibc has freed a large block, it keeps smaller ones for reuse instead of returning each to
+# the system. Kernels make many short-lived arrays, and page faults were a fifth of their time.
+np.empty(31 * 2**20, np.uint8)
 
 event.register("numba:compile", _Announcer())

@@ -26,7 +26,7 @@ class Line(NamedTuple):
 def along(line: Line, queries: Line, start: int, stop: int, k: int) -> Array:
     """The k nearest rows to the sorted queries from `start` to `stop`."""
     out = np.empty((stop - start, k), np.int32)
-    _along(line.values, line.rows, queries.values, start, out)
+    _along(line.values, line.rows, queries.values, start, np.empty(64, np.uint64), out)
     return out
 
 
@@ -42,19 +42,32 @@ def _arrange(x: Array, order: Array, values: Array, rows: Array) -> bool:
 
 
 @bare_kernel
-def _along(values: Array, rows: Array, queries: Array, start: int, out: Array) -> None:
-    each, done = queries.shape[1] - 2, 0
+def _along(
+    values: Array, rows: Array, queries: Array, start: int, lefts: Array, out: Array
+) -> None:
+    each, done, one = queries.shape[1] - 2, 0, np.uint64(1)
     while done < len(out):
         sample, first = divmod(start + done, each)
         x, row = values[sample], rows[sample]
-        above = np.searchsorted(x, queries[sample, first + 1])
-        for query in queries[sample, first + 1 : min(each, first + len(out) - done) + 1]:
-            while x[above] < query:
-                above += 1
-            left, right = np.uint64(above - 1), np.uint64(above)
-            for j in range(out.shape[1]):
+        some = queries[
+            sample, first + 1 : min(each, first + len(lefts), first + len(out) - done) + 1
+        ]
+        below = np.searchsorted(x, some[0]) - 1
+        for i, query in enumerate(some):
+            below += x[np.uint64(below + 1)] < query  # usually enough, and cheaper than a branch
+            below += x[np.uint64(below + 1)] < query
+            while x[np.uint64(below + 1)] < query:
+                below += 1
+            lefts[i] = below
+        # Each step depends on the last, so several queries take theirs side by side.
+        for j in range(out.shape[1]):
+            for i, query in enumerate(some):
+                left = np.uint64(lefts[i])
+                right = left + np.uint64(j) + one
                 before, after = query - x[left], x[right] - query
-                go_left = (before < after) | ((before == after) & (row[left] < row[right]))
-                out[done, j] = row[left if go_left else right]
-                left, right = left - np.uint64(go_left), right + np.uint64(not go_left)
-            done += 1
+                lower, upper = row[left], row[right]
+                # In arithmetic, since a branch here would be a coin toss.
+                go_left = (before < after) | ((before == after) & (lower < upper))
+                out[np.uint64(done + i), j] = upper + go_left * (lower - upper)
+                lefts[i] = left - np.uint64(go_left)
+        done += len(some)

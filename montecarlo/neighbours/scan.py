@@ -57,7 +57,7 @@ class Group(NamedTuple):
 def scan(blocks: Blocks, queries: Array, each: int, start: int, stop: int, k: int) -> Array:
     """The k nearest rows to these queries, of which each sample has `each`, or UNANSWERED."""
     d, size = queries.shape[1], len(blocks.points) // len(blocks.packed)
-    room = crowded(k) + BLOCK + LANES
+    room = crowded(k) + BLOCK + 2 * LANES
     group = Group(
         np.zeros((GROUP, d), np.float32),
         np.empty(GROUP, np.float32),

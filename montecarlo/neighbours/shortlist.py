@@ -33,7 +33,7 @@ def capacity(k: int) -> int:
 @helper
 def crowded(k: int) -> int:
     """The length at which a list is cut back."""
-    return 3 * k + 2 * LANES
+    return 3 * k + 2 * LANES * (k > 1)
 
 
 @helper
@@ -77,6 +77,8 @@ def kth_bound(distances: Array, m: int, k: int) -> float:
     for i in range(0, m, LANES):
         some = where(leading(m - i), load(distances, i), lows)
         lows, highs = minimum(lows, some), maximum(highs, some)
+    if k == 1:
+        return least(lows)
     if m <= SHORT:
         for i in range(0, m, LANES):
             some = load(distances, i)
@@ -106,11 +108,12 @@ def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Arra
     if m <= LONG:
         for i in range(0, m, LANES):
             store(ranks, i, _ranks(distances, m, load(distances, i)), -1)
-        for i in range(m):
-            rank = int(ranks[i])
-            total += rank
-            if rank < k:
-                out[rank] = rows[i]
+        last = 0
+        for i in range(m):  # those beyond k land on the last place, which is then put right
+            rank = np.uint64(ranks[i])
+            out[min(rank, np.uint64(k - 1))] = rows[i]
+            total, last = total + np.int64(rank), rows[i] if rank == k - 1 else last
+        out[k - 1] = last
     if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
         heapsort(distances, rows, m)
         for i in range(k):

@@ -24,7 +24,7 @@ from montecarlo.neighbours.simd import (
     splat,
     where,
 )
-from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, STOP, Tree, depth
+from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, STOP, Tree, depth, route
 from theory.basics import Array
 
 
@@ -37,10 +37,23 @@ class Packet(NamedTuple):
     lengths: Array
     bounds: Array
     seen: Array  # the run of points that each lane looked at first
+    effort: Array  # one number: how many points all lanes have looked at
 
 
 def walk(tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int) -> Array:
     """The k nearest rows to the routed queries from `start` to `stop`."""
+    return _walked(tree, columns, homes, start, stop, k)[0]
+
+
+def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
+    """How much of the first sample these queries must look at, on average."""
+    columns, _, homes = route(tree, queries, 1)
+    return _walked(tree, columns, homes, 0, len(queries), k)[1] / len(queries) / tree.size
+
+
+def _walked(
+    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
+) -> tuple[Array, int]:
     room = shortlist.capacity(k)
     packet = Packet(
         np.empty((len(columns), LANES)),
@@ -49,10 +62,11 @@ def walk(tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
         np.empty(LANES, np.int64),
         np.zeros(LANES),
         np.empty((LANES, 2), np.int64),
+        np.zeros(1, np.int64),
     )
     out, stack = np.empty((stop - start, k), np.int32), np.empty(depth(tree) + 2, np.int64)
     _walk(tree, columns, homes, start, packet, stack, np.empty(room, np.float32), out)
-    return out
+    return out, int(packet.effort[0])
 
 
 @bare_kernel
@@ -145,6 +159,7 @@ def _span(tree: Tree, leaf: int, k: int) -> tuple[int, int]:
 def _look(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) -> None:
     """Offer a run of points to one lane, two vectors at a time."""
     distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
+    packet.effort[0] += stop - start
     for i in range(start, stop, 2 * LANES):
         these = those = splat(0.0)
         for a in range(len(tree.columns)):

@@ -88,7 +88,9 @@ def add_legend(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for ax in figure.axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
-            entries.setdefault(label, handle[0] if isinstance(handle, ErrorbarContainer) else handle)
+            entries.setdefault(
+                label, handle[0] if isinstance(handle, ErrorbarContainer) else handle
+            )
     for columns in range(min(len(entries), 5), 0, -1):
         legend = figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, handlelength=2.6

@@ -79,14 +79,18 @@ def gaps(ax: Axes, x: ArrayLike, y: Sequence[Estimate], label: str, series: int 
     simulated(ax, x[seen], sizes, label, series)
     if not seen.all():
         colour, name = style_of(series)["color"], tr("{series}: upper limit", series=label)
-        ax.plot(x[~seen], tops[~seen], marker="$↧$", ms=12, mew=0.2, ls="", color=colour, label=name)
+        ax.plot(
+            x[~seen], tops[~seen], marker="$↧$", ms=12, mew=0.2, ls="", color=colour, label=name
+        )
     ax.set_yscale("log")
 
 
 def _bars(values: Any) -> tuple[Array, Any]:
     if not (len(values) and isinstance(values[0], Estimate)):
         return np.asarray(values, float), None
-    return np.array([e.value for e in values]), np.array([e.interval()[1] - e.value for e in values])
+    return np.array([e.value for e in values]), np.array(
+        [e.interval()[1] - e.value for e in values]
+    )
 
 
 def points(ax: Axes, x: Array, y: Array, size: float = 14) -> None:

@@ -31,12 +31,19 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
     if y in SWEPT:
         return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
     swept = set(_varying(table))
-    if not (x or y) and swept == {"n", "k"} and table["k"].nunique() > 3 and table["n"].nunique() > 2:
+    if (
+        not (x or y)
+        and swept == {"n", "k"}
+        and table["k"].nunique() > 3
+        and table["n"].nunique() > 2
+    ):
         return plot_heat_map(table, ax=ax)
     return plot_curves(table, x, y or "error", ax)
 
 
-def plot_curves(table: pd.DataFrame, x: str | None = None, y: str = "error", ax: Axes = None) -> Axes:
+def plot_curves(
+    table: pd.DataFrame, x: str | None = None, y: str = "error", ax: Axes = None
+) -> Axes:
     """y against x, with a series for each setting of everything else that varies."""
     ax = ax or _new_axes()
     x = x or max(SWEPT, key=lambda column: table[column].nunique())
@@ -77,7 +84,9 @@ def plot_heat_map(
         raise InputError(f"a heat map needs rows that have two different options, not {x} and {y}")
     if table.duplicated([x, y]).any():
         others = ", ".join(key for key in _varying(table) if key not in (x, y)) or "nothing"
-        raise InputError(f"a heat map needs one row for each {x} and {y}; these also vary in {others}")
+        raise InputError(
+            f"a heat map needs one row for each {x} and {y}; these also vary in {others}"
+        )
     grid = table.pivot(index=y, columns=x, values=value).astype(float)
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r")
     ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value))
@@ -109,7 +118,10 @@ def _varying(table: pd.DataFrame) -> list[str]:
     named = [key for key in CELL if table[key].nunique(dropna=key != "settings") > 1]
     runs = [key for key in RUN if key != "engine" and table[key].nunique(dropna=False) > 1]
     for key in ("problem", "rule"):
-        if f"{key}_id" in runs and table.groupby([key, "settings"], dropna=False)[f"{key}_id"].nunique().max() <= 1:
+        if (
+            f"{key}_id" in runs
+            and table.groupby([key, "settings"], dropna=False)[f"{key}_id"].nunique().max() <= 1
+        ):
             runs.remove(f"{key}_id")
     twice = table.duplicated([*CELL, *runs]).any() and table["engine"].nunique() > 1
     return named + runs + ["engine"] * bool(twice)
@@ -119,7 +131,9 @@ def _spread(table: pd.DataFrame, x: str) -> pd.DataFrame:
     """Rows of a rule that does not take x hold for every x."""
     lacking = table[table[x].isna()]
     spread = [lacking.assign(**{x: value}) for value in table[x].dropna().unique()]
-    return pd.concat([table[table[x].notna()], *spread], ignore_index=True) if len(lacking) else table
+    return (
+        pd.concat([table[table[x].notna()], *spread], ignore_index=True) if len(lacking) else table
+    )
 
 
 def _scale(ax: Axes, values: pd.Series) -> Callable[[Any], Any]:
@@ -148,7 +162,9 @@ def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str) -> None:
     true = bool(rows["theory_applies"].all())
     label = "limit" if true else "textbook formula (not this procedure's limit)"
     level = len(rows) == 1
-    marks.limit(ax, None if level else xs, rows[column].iloc[0] if level else rows[column], label, not true)
+    marks.limit(
+        ax, None if level else xs, rows[column].iloc[0] if level else rows[column], label, not true
+    )
 
 
 def _label(key: str, value: Any) -> str:

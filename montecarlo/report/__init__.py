@@ -54,5 +54,7 @@ def _write_figure(figure: Figure, folder: Path) -> None:
         save(drawing, pdf)
         data.write_text(csv_text(plotted_data(drawing)), encoding="utf-8", newline="\n")
     with Image.open(png) as image:  # line art needs few colours, and is then a third of the size
-        palette = image.convert("RGB").quantize(96, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+        palette = image.convert("RGB").quantize(
+            96, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
+        )
     palette.save(png, optimize=True)

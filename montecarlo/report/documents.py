@@ -35,7 +35,9 @@ LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 def markdown(run: Verification) -> str:
     sections: dict[str, list[Outcome]] = {title: [] for title in (*SECTIONS, "Your own claims")}
     for outcome in run.outcomes:
-        title = next((t for t, claims in SECTIONS.items() if outcome.claim in claims), "Your own claims")
+        title = next(
+            (t for t, claims in SECTIONS.items() if outcome.claim in claims), "Your own claims"
+        )
         sections[title].append(outcome)
     versions = [f"{name} {version(name)}" for name in LIBRARIES]
     return _render(
@@ -55,7 +57,9 @@ def markdown(run: Verification) -> str:
 def page(text: str, folder: Path) -> str:
     """The Markdown as HTML that needs no network: formulas as MathML, figures inside it."""
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    parser.use(anchors_plugin, max_level=3).use(dollarmath_plugin, renderer=lambda tex, _: convert(tex))
+    parser.use(anchors_plugin, max_level=3).use(
+        dollarmath_plugin, renderer=lambda tex, _: convert(tex)
+    )
     tokens = parser.parse(text)
     for token in (child for block in tokens for child in block.children or []):
         if token.type == "image":
@@ -63,7 +67,9 @@ def page(text: str, folder: Path) -> str:
             token.attrs["src"] = "data:image/png;base64," + base64.b64encode(png).decode()
     body = parser.renderer.render(tokens, parser.options, {})
     for verdict in ("holds", "refuted", "not-converged", "inconclusive", "skipped"):
-        body = body.replace(f"<strong>{tr(verdict)}</strong>", f'<strong class="{verdict}">{tr(verdict)}</strong>')
+        body = body.replace(
+            f"<strong>{tr(verdict)}</strong>", f'<strong class="{verdict}">{tr(verdict)}</strong>'
+        )
     return _render("report.html.jinja", body=body, language=current.get())
 
 
@@ -107,13 +113,20 @@ def _numbers(check: Check, comparisons: int) -> dict[str, str]:
 
     def shown(value: float) -> str:
         whole = value % 1 == 0
-        text = f"{value:.0f}" if whole else f"{value:.1e}" if abs(value) < 1e-6 else f"{value:.{places}f}"
+        text = (
+            f"{value:.0f}"
+            if whole
+            else f"{value:.1e}"
+            if abs(value) < 1e-6
+            else f"{value:.{places}f}"
+        )
         return text.replace("-", "−")
 
     half = f" ± {(high - low) / 2:.2g}".replace("-", "−") if high > low else ""
     return {
         "measured": shown(check.reading.estimate.value) + half,
-        "stated": f"{check.relation} {shown(check.stated.value)}" + (f" ({check.name})" if check.name else ""),
+        "stated": f"{check.relation} {shown(check.stated.value)}"
+        + (f" ({check.name})" if check.name else ""),
         "tolerance": f"{check.reading.tolerance:.2g}".replace("-", "−"),
         "verdict": tr(check.verdict(comparisons)),
     }

@@ -28,7 +28,9 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
         path = folder / name
         blocked = path.is_dir() or path.parent.is_file()
         if blocked or (path.exists() and name not in ours):
-            raise InputError(f"{path} is in the way and is not ours; move it, or use another folder")
+            raise InputError(
+                f"{path} is in the way and is not ours; move it, or use another folder"
+            )
 
 
 @contextmanager

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engine
 from montecarlo.sweeps.named_rules import RuleError, named_rule
@@ -124,4 +126,9 @@ def read_results(path: Path | str) -> "DataFrame":
 def data_frame(rows: list[Row]) -> "DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(rows, columns=list(COLUMNS))
+    columns = {}
+    for name, kind in COLUMNS.items():
+        values = [row[name] for row in rows]
+        gaps = kind is not float and None in values
+        columns[name] = np.array(values, object if kind is str else float if gaps else kind)
+    return pd.DataFrame(columns, copy=False)

@@ -11,10 +11,12 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import psutil
+from threadpoolctl import ThreadpoolController
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Estimate, Moments, means_and_covariance
@@ -55,7 +57,8 @@ def workers(
         count = int(max(min(cores(jobs), fitting), 1))
         executor = ThreadPoolExecutor(count)
         try:
-            yield Workers(executor, count)
+            with _thread_pools().limit(limits=1, user_api="blas"):  # or they fight ours for cores
+                yield Workers(executor, count)
         finally:
             executor.shutdown(wait=False, cancel_futures=True)
     elif isinstance(scheduler, str):
@@ -67,6 +70,9 @@ def workers(
             yield Workers(executor, max(sum(scheduler.nthreads().values()), cores(jobs)))
         finally:
             executor.shutdown(wait=False)
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 def _connect(address: str) -> Any:

@@ -74,7 +74,9 @@ class ErrorCurve:
         problem = load_problem(problem)
         check_two_classes(problem.classes, "an error curve")
         if problem.dim != self.d:
-            raise InputError(f"this curve is for d = {self.d}, and {problem.name} has {problem.dim}")
+            raise InputError(
+                f"this curve is for d = {self.d}, and {problem.name} has {problem.dim}"
+            )
         fine, accuracy = problem.expect(lambda eta: _basis(self.nodes, bayes_error(eta)))
         coarse = problem.expect(lambda eta: _basis(self.nodes[1::2], bayes_error(eta))).value
         value = fine @ self._coefficients

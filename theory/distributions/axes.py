@@ -1,6 +1,6 @@
 """The distribution of one coordinate: any continuous family of scipy.stats."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -29,8 +29,14 @@ class Axis:
     def _parameters(self) -> tuple[float, ...]:
         return (*self.shapes, self.loc, self.scale)
 
-    def sample(self, n: int, rng: np.random.Generator) -> Array:
-        return self.family.rvs(*self._parameters, size=n, random_state=rng)
+    @property
+    def standard(self) -> "Axis":
+        """The same distribution at location 0 and scale 1."""
+        return replace(self, loc=0.0, scale=1.0)
+
+    def fill(self, out: Array, rng: np.random.Generator) -> None:
+        """Fill an array with draws from the standard form."""
+        out[:] = self.family.rvs(*self.shapes, size=len(out), random_state=rng)
 
     def log_density(self, x: Array) -> Array:
         with np.errstate(all="ignore"):
@@ -78,6 +84,9 @@ class Axis:
 class Normal(Axis):
     """The commonest family, without the cost of SciPy's argument checks."""
 
+    def fill(self, out: Array, rng: np.random.Generator) -> None:
+        rng.standard_normal(out=out)
+
     def log_density(self, x: Array) -> Array:
         return -0.5 * ((x - self.loc) / self.scale) ** 2 - np.log(self.scale * np.sqrt(2 * np.pi))
 
@@ -94,8 +103,32 @@ class Normal(Axis):
         return self.loc - self.scale * special.ndtri(u)
 
 
+class Student(Axis):
+    """The usual heavy tails: Student's t, and Cauchy, which is t with one degree of freedom."""
+
+    def fill(self, out: Array, rng: np.random.Generator) -> None:
+        np.tan(np.pi * rng.random(out=out), out=out)
+        if self.shapes:
+            # Bailey's polar method; the cosine of a uniform angle comes from its half's tangent.
+            (df,), cosine = self.shapes, 2 / (1 + out * out) - 1
+            radius = np.expm1(np.log(1 - rng.random(len(out))) * (-2 / df)) * df
+            np.multiply(np.sqrt(radius), cosine, out=out)
+
+    def log_density(self, x: Array) -> Array:
+        (df,) = self.shapes or (1.0,)
+        peak = -special.betaln(0.5, df / 2) - np.log(self.scale * np.sqrt(df))
+        with np.errstate(over="ignore"):
+            return peak - (df + 1) / 2 * np.log1p(((x - self.loc) / self.scale) ** 2 / df)
+
+
 class Trapezoid(Axis):
     """A density that rises, stays level and falls: uniform, triangular or trapezoidal."""
+
+    def fill(self, out: Array, rng: np.random.Generator) -> None:
+        if self.shapes:
+            super().fill(out, rng)
+        else:
+            rng.random(out=out)
 
     @cached_property
     def corners(self) -> Array:
@@ -114,7 +147,9 @@ class Trapezoid(Axis):
             return log_top + np.log(np.maximum(height, 0))
 
 
+KINDS: dict[str, type[Axis]]
 KINDS = {"norm": Normal, "uniform": Trapezoid, "triang": Trapezoid, "trapezoid": Trapezoid}
+KINDS |= {"t": Student, "cauchy": Student}
 
 
 def axis(name: str, /, *positional: float, **named: float) -> Axis:
@@ -134,7 +169,7 @@ def axis(name: str, /, *positional: float, **named: float) -> Axis:
     if missing := keys - given.keys():
         raise InputError(f"{name} needs the parameter {min(missing)!r}")
     *shape_values, loc, scale = values = [float(given[key]) for key in keys]
-    if not np.isfinite([loc, scale]).all() or np.isnan(family.support(*values)).any():
+    if not np.isfinite(values).all() or np.isnan(family.support(*values)).any():
         shown = ", ".join(f"{key} = {given[key]:g}" for key in keys)
         raise InputError(f"invalid parameters for {name}: {shown}")
     return KINDS.get(name, Axis)(family, tuple(shape_values), loc, scale)

@@ -53,16 +53,11 @@ class Gaussian:
     def _whitener(self) -> Array:
         return linalg.solve_triangular(self.root, np.eye(self.dim), lower=True)
 
-    def _colour(self, z: Array) -> Array:
-        z = np.multiply(z, self._scales, out=z) if self.independent else self.root @ z
-        return np.add(z, self.mean[:, None], out=z).T
-
-    def sample(self, n: int, rng: np.random.Generator) -> Array:
-        return self._colour(rng.standard_normal((self.dim, n)))
-
     def from_uniform(self, u: Array) -> Array:
         """Carry the uniform distribution on the unit cube to this one."""
-        return self._colour(special.ndtri(u.T, order="C"))
+        z = special.ndtri(u.T, order="C")
+        z = np.multiply(z, self._scales, out=z) if self.independent else self.root @ z
+        return np.add(z, self.mean[:, None], out=z).T
 
     def log_density(self, x: Array) -> Array:
         z = np.subtract(x.T, self.mean[:, None], order="C")
@@ -88,9 +83,6 @@ class Product:
     @property
     def cov(self) -> Array:
         return np.diag([axis.moments[1] for axis in self.axes])
-
-    def sample(self, n: int, rng: np.random.Generator) -> Array:
-        return np.array([axis.sample(n, rng) for axis in self.axes]).T
 
     def from_uniform(self, u: Array) -> Array:
         """Carry the uniform distribution on the unit cube to this one."""

@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from theory.basics import Array
-from theory.distributions.components import Component, Gaussian
+from theory.distributions.axes import Axis
+from theory.distributions.components import Component, Gaussian, independent
 
 LOG_ZERO = -1e300  # finite, so that where every density vanishes the difference is not NaN
 
@@ -38,6 +41,10 @@ class Mixture:
     def gaussian(self) -> bool:
         return all(isinstance(component, Gaussian) for component in self.components)
 
+    @cached_property
+    def _one_each(self) -> bool:
+        return np.array_equal(self.labels, range(self.classes))
+
     def with_components(self, components: Sequence[Component]) -> "Mixture":
         return replace(self, components=tuple(components))
 
@@ -54,12 +61,54 @@ class Mixture:
         return self._draw(which, rng)[0]
 
     def _draw(self, which: Array, rng: np.random.Generator) -> tuple[Array, Array]:
-        columns = np.empty((self.dim, len(which)))
+        """A point from each of these components: standard draws, then stretched and moved."""
+        which, columns = which.astype(np.intp), np.empty((self.dim, len(which)))
+        members = cache(lambda j: np.flatnonzero(which == j))
+        for forms, run in self._runs:
+            if len(forms) == 1:
+                forms[0].fill(columns[run].ravel(), rng)
+                continue
+            for j, form in enumerate(forms):
+                form.fill((values := np.empty((len(columns[run]), len(members(j))))).ravel(), rng)
+                columns[run, members(j)] = values
         for j, component in enumerate(self.components):
-            rows = np.flatnonzero(which == j)
-            for column, values in zip(columns, component.sample(len(rows), rng).T, strict=True):
-                column[rows] = values
+            if isinstance(component, Gaussian) and not component.independent:
+                correlating = component.root / np.sqrt(np.diag(component.cov))[:, None]
+                columns[:, members(j)] = correlating @ columns.take(members(j), axis=1)
+        for i, apply, values in self._moves:
+            apply(columns[i], values[0] if len(values) == 1 else values.take(which), out=columns[i])
         return columns.T, self.labels.take(which)
+
+    @cached_property
+    def columns(self) -> list[tuple[Axis, ...]]:
+        """For each coordinate, its distribution in each component."""
+        return list(zip(*(component.axes for component in self.components), strict=True))
+
+    @cached_property
+    def _runs(self) -> list[tuple[tuple[Axis, ...], slice]]:
+        """Runs of coordinates with the same standard forms, which are drawn together."""
+        forms = [_unless_shared([axis.standard for axis in axes]) for axes in self.columns]
+        runs = [(form, list(run)) for form, run in groupby(range(self.dim), forms.__getitem__)]
+        return [(form, slice(run[0], run[-1] + 1)) for form, run in runs]
+
+    @cached_property
+    def _moves(self) -> list[tuple[int, np.ufunc, Array]]:
+        """Each coordinate's scales and then its locations, leaving out those that do nothing."""
+        return [
+            (i, apply, np.array(values))
+            for i, axes in enumerate(self.columns)
+            for apply, name in ((np.multiply, "scale"), (np.add, "loc"))
+            if (values := _unless_shared([getattr(a, name) for a in axes])) != (apply.identity,)
+        ]
+
+    @cached_property
+    def telling(self) -> tuple[list[int] | slice, "Mixture"]:
+        """The coordinates that the posterior depends on, and the mixture on those alone."""
+        kept = [i for i, axes in enumerate(self.columns) if len(set(axes)) > 1] or [0]
+        if len(kept) == self.dim or not all(c.independent for c in self.components):
+            return slice(None), self
+        smaller = [independent(c.axes[i] for i in kept) for c in self.components]
+        return kept, self.with_components(smaller)
 
     def scramble(self, rng: np.random.Generator) -> stats.qmc.Sobol:
         """A randomised Sobol' sequence, whose points `from_uniform` spreads over a component."""
@@ -78,20 +127,51 @@ class Mixture:
         """The log density of the mixture at each point, and the posterior there."""
         terms = np.array([component.log_density(x) for component in self.components])
         terms += np.log(self.weights)[:, None]
-        top = np.maximum(terms, LOG_ZERO, out=terms).max(axis=0)
-        joint = self.by_class(np.exp(np.subtract(terms, top, out=terms), out=terms))
-        total = joint.sum(axis=0)
-        return top + np.log(total), np.divide(joint, total, out=joint).T
+        top, total, eta = self._normalised(np.maximum(terms, LOG_ZERO, out=terms))
+        return top + np.log(total), eta
 
     def posterior(self, x: Array) -> Array:
-        return self.density_and_posterior(x)[1]
+        kept, smaller = self.telling
+        if smaller is not self:
+            return smaller.posterior(x.T[kept].T)
+        if self._discriminants is None:
+            return self.density_and_posterior(x)[1]
+        origin, slopes, levels = self._discriminants
+        return self._normalised(np.dot(slopes, x.T - origin) + levels)[2]
+
+    @cached_property
+    def _discriminants(self) -> tuple[Array, Array, Array] | None:
+        """Gaussians with one covariance have linear log odds, which are far cheaper."""
+        first = self.components[0]
+        if not (self.gaussian and all(np.array_equal(c.cov, first.cov) for c in self.components)):
+            return None
+        offsets = np.array([c.mean - first.mean for c in self.components])
+        slopes = np.linalg.solve(first.cov, offsets.T).T
+        distances = np.sum(slopes * offsets, axis=1)
+        if distances.max() > 1e4:  # the terms would cancel
+            return None
+        return first.mean[:, None], slopes, (np.log(self.weights) - distances / 2)[:, None]
+
+    def _normalised(self, terms: Array) -> tuple[Array, Array, Array]:
+        """From log terms, which are overwritten: the greatest, the sum over it, and the posterior."""
+        top = terms.max(axis=0)
+        joint = self.by_class(np.exp(np.subtract(terms, top, out=terms), out=terms))
+        total = joint.sum(axis=0)
+        return top, total, np.divide(joint, total, out=joint).T
 
     def by_class(self, terms: Array) -> Array:
         """Add up rows, one for each component, into one for each class."""
+        if self._one_each:
+            return terms
         sums = np.zeros((self.classes, *terms.shape[1:]))
         for label, term in zip(self.labels, terms, strict=True):
             sums[label] += term
         return sums
+
+
+def _unless_shared(values: list[Any]) -> tuple[Any, ...]:
+    """One value for each component, or just one if they all have it."""
+    return tuple(values[:1] if len(set(values)) == 1 else values)
 
 
 def _choose(shares: Array, n: int, rng: np.random.Generator) -> Array:

@@ -17,11 +17,7 @@ def reduced(mixture: Mixture) -> Mixture:
         mixture = _whitened(mixture)
         if all(spherical(component) for component in mixture.components):
             return cylindrical(mixture)
-    if all(component.independent for component in mixture.components):
-        columns = list(zip(*(component.axes for component in mixture.components), strict=True))
-        telling = [column for column in columns if len(set(column)) > 1] or columns[:1]
-        return mixture.with_components([independent(a) for a in zip(*telling, strict=True)])
-    return mixture
+    return mixture.telling[1]
 
 
 def spherical(component: object) -> bool:

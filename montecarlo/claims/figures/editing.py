@@ -22,11 +22,15 @@ def survivor_distances(sizes: list[int], curves: dict[int, list[Estimate]]) -> F
     def draw(ax: Axes) -> None:
         for series, (d, distances) in enumerate(curves.items()):
             ends = np.array([sizes[0] / 2, sizes[-1] * 2])
-            marks.limit(ax, ends, distances[-1].value * (ends / sizes[-1]) ** (-1 / d), tr("slope −1/d"))
+            marks.limit(
+                ax, ends, distances[-1].value * (ends / sizes[-1]) ** (-1 / d), tr("slope −1/d")
+            )
             marks.gaps(ax, sizes, distances, f"d = {d}", series)
         ax.set(xscale="log", xlabel=tr("sample size N"), ylabel=tr("median distance"))
 
-    return Figure("edit-convergence", tr("The distance from a query to the nearest survivor."), draw)
+    return Figure(
+        "edit-convergence", tr("The distance from a query to the nearest survivor."), draw
+    )
 
 
 def conditional_errors() -> Figure:
@@ -44,7 +48,10 @@ def conditional_errors() -> Figure:
 def against_rounds(lab: Lab, problem: Problem) -> Figure:
     rounds, n = range(5), 10**5 if problem.dim <= 2 else 4000
     names = {"holdout": tr("holdout, equal halves"), "wilson": "Wilson", "multiedit": "multiedit"}
-    practical = {name: lab.errors(problem, rule, n, m=rounds, repeats=24, queries=n // 2) for rule, name in names.items()}
+    practical = {
+        name: lab.errors(problem, rule, n, m=rounds, repeats=24, queries=n // 2)
+        for rule, name in names.items()
+    }
     reached = [m for m in rounds if lab.reaches(problem, "holdout", m=m, ratio="inf")]
     work = {"engine": "local", "repeats": 2, "queries": 2000}
     independent = lab.errors(problem, "holdout", HUGE, m=reached, ratio="inf", **work)
@@ -79,7 +86,9 @@ def against_ratio(lab: Lab, ratios: list[float], line: list[Estimate], formula: 
         ax.set_xticks(ratios, [f"{ratio:g}" for ratio in ratios])
         ax.minorticks_off()
 
-    caption = tr("Holdout editing under the posterior 0.8 closes on the formula as the ratio grows.")
+    caption = tr(
+        "Holdout editing under the posterior 0.8 closes on the formula as the ratio grows."
+    )
     return Figure("edit-split", caption, draw)
 
 
@@ -95,7 +104,9 @@ def error_curves(curves: dict[tuple[str, int], Any]) -> Figure:
         for d, ax in enumerate(axes, 1):
             marks.limit(ax, RARER, edited_error(POSTERIORS) - RARER, tr("formula"))
             marks.bayes(ax, None, 0)
-            ax.set(title=f"d = {d}", xlabel=tr("posterior of the rarer class, r"), ylim=(-0.003, 0.07))
+            ax.set(
+                title=f"d = {d}", xlabel=tr("posterior of the rarer class, r"), ylim=(-0.003, 0.07)
+            )
         axes[0].set_ylabel(tr("error above r"))
 
     caption = tr("The measured curves h, less the Bayes error r. Each lies above the textbook's.")
@@ -115,5 +126,7 @@ def snapshots(lab: Lab) -> Figure:
             marks.bayes_boundary(ax, (-1.25, 1, -0.3, 1.3), problem.posterior)
             ax.set_title(tr("{stage}: {count} points", stage=title, count=len(rows)))
 
-    caption = tr("Ripley's problem: a sample, each round of multiedit, and Hart's condensing of the last.")
+    caption = tr(
+        "Ripley's problem: a sample, each round of multiedit, and Hart's condensing of the last."
+    )
     return Figure("condense", caption, draw, panels=len(kept), columns=3)

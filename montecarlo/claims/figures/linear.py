@@ -27,13 +27,18 @@ def machine_and_ellipse(equal: Problem, unequal: Problem, rng: np.random.Generat
         left.set_title(tr("one covariance: a linear machine"))
         right.set_title(tr("two covariances: an ellipse"))
 
-    caption = tr("Shaded: the regions of Fisher's machine trained on the points, and of the Bayes rule.")
+    caption = tr(
+        "Shaded: the regions of Fisher's machine trained on the points, and of the Bayes rule."
+    )
     return Figure("linear-regions", caption, draw, panels=2)
 
 
 def projections(x: Array, y: Array) -> Figure:
     gap = x[y == 0].mean(axis=0) - x[y == 1].mean(axis=0)
-    directions = {tr("Fisher's direction"): mc.Fisher().fit(x, y).weights_[1:], tr("the line through the means"): gap}
+    directions = {
+        tr("Fisher's direction"): mc.Fisher().fit(x, y).weights_[1:],
+        tr("the line through the means"): gap,
+    }
 
     def draw(*axes: Axes) -> None:
         for above, below, (title, w) in zip(axes[:2], axes[2:], directions.items(), strict=True):
@@ -99,7 +104,9 @@ def perceptron(counts: dict[float, Array], rng: np.random.Generator) -> Figure:
             left.plot(*ends.T, label=tr("after update {step}", step=step), **style)
         margins = list(counts)
         marks.bound(right, margins, [c[1].mean() for c in counts.values()], tr("mean bound (R/γ)²"))
-        marks.gaps(right, margins, [Estimate.mean(c[0]) for c in counts.values()], tr("mean updates"))
+        marks.gaps(
+            right, margins, [Estimate.mean(c[0]) for c in counts.values()], tr("mean updates")
+        )
         right.set(xscale="log", xlabel=tr("margin"), ylabel=tr("updates"))
         right.invert_xaxis()
 

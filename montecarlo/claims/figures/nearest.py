@@ -19,7 +19,9 @@ def empty_ball(mass: float, shares: dict[tuple[int, int], Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
         for series, k in enumerate((1, 3)):
             grid, sizes = np.arange(k, 63), [n for n, each in shares if each == k]
-            marks.limit(ax, grid, too_few_in_ball(mass, grid, k), tr("formula, k = {k}", k=k), series)
+            marks.limit(
+                ax, grid, too_few_in_ball(mass, grid, k), tr("formula, k = {k}", k=k), series
+            )
             label = tr("simulated, k = {k}", k=k)
             marks.simulated(ax, sizes, [shares[n, k] for n in sizes], label, series)
         ax.set(xlabel=tr("sample size N"), ylabel=tr("chance of lying outside"))
@@ -39,7 +41,9 @@ def convergence(lab: Lab, problem: Problem, name: str, k: int = 1) -> Figure:
 
     def draw(left: Axes, right: Axes) -> None:
         if k == 1 or problem.classes == 2:
-            upper = theory.cover_hart(bayes, problem.classes) if k == 1 else theory.knn_bound(bayes, k)
+            upper = (
+                theory.cover_hart(bayes, problem.classes) if k == 1 else theory.knn_bound(bayes, k)
+            )
             marks.bound(left, None, upper, tr("upper bound"))
         marks.limit(left, None, limit, tr("limit"))
         marks.bayes(left, None, bayes)
@@ -62,7 +66,9 @@ def cover_hart_region(found: dict[Problem, Estimate], named: bool) -> Figure:
     def draw(ax: Axes) -> None:
         for i, c in enumerate(counts := sorted({problem.classes for problem in found})):
             bayes = np.linspace(0, 1 - 1 / c, 60)
-            ax.fill_between(bayes, bayes, theory.cover_hart(bayes, c), color="black", alpha=0.05, lw=0)
+            ax.fill_between(
+                bayes, bayes, theory.cover_hart(bayes, c), color="black", alpha=0.05, lw=0
+            )
             marks.bound(ax, bayes, theory.cover_hart(bayes, c), tr("upper bound"))
             ax.annotate(f"c = {c}", (bayes[-1], bayes[-1]), (8, -12), textcoords="offset points")
             if i == len(counts) - 1:
@@ -82,13 +88,19 @@ def boundary(x: Array, y: Array, pieces: dict[tuple[int, int], Array]) -> Figure
         for number, ends in enumerate(pieces.values(), 1):
             marks.limit(ax, *ends.T, tr("piece of a bisector"))
             start, stop = sorted(ends, key=np.linalg.norm)
-            step = min(np.linalg.norm(stop - start) / 2, 1) * (stop - start) / np.linalg.norm(stop - start)
+            step = (
+                min(np.linalg.norm(stop - start) / 2, 1)
+                * (stop - start)
+                / np.linalg.norm(stop - start)
+            )
             box = {"boxstyle": "circle,pad=0.12", "fc": "white", "ec": marks.BLUE}
             ax.text(*start + step, number, ha="center", va="center", size=12, bbox=box, zorder=5)
         marks.points(ax, x, y, size=110)
         ax.set(xticks=range(-3, 4), yticks=range(-3, 4))
 
-    caption = tr("The chapter's example 1: the {count} pieces of the 1-NN boundary.", count=len(pieces))
+    caption = tr(
+        "The chapter's example 1: the {count} pieces of the 1-NN boundary.", count=len(pieces)
+    )
     return Figure("nn-boundary", caption, draw)
 
 
@@ -96,13 +108,17 @@ def rates(curves: dict[int, tuple[list[int], list[Estimate], Estimate]]) -> Figu
     def draw(ax: Axes) -> None:
         for series, (d, (sizes, gaps, slope)) in enumerate(curves.items()):
             half, ends = slope.interval()[1] - slope.value, np.array([sizes[0] / 3, sizes[-1] * 3])
-            level = np.mean([np.log(abs(g.value) * n ** (2 / d)) for n, g in zip(sizes, gaps, strict=True)])
+            level = np.mean(
+                [np.log(abs(g.value) * n ** (2 / d)) for n, g in zip(sizes, gaps, strict=True)]
+            )
             marks.limit(ax, ends, np.exp(level) * ends ** (-2 / d), tr("slope −2/d"))
             label = f"d = {d}: {slope.value:.3f} ± {half:.3f}".replace("-", "−")
             marks.gaps(ax, sizes, gaps, label, series)
         ax.set(xscale="log", xlabel=tr("sample size N"), ylabel=tr("distance from the limit"))
 
-    caption = tr("The gap against N on the triangular problem, with each fitted slope and its 95% interval.")
+    caption = tr(
+        "The gap against N on the triangular problem, with each fitted slope and its 95% interval."
+    )
     return Figure("nn-rate", caption, draw)
 
 
@@ -113,7 +129,13 @@ def bound_family(bayes: float, found: dict[int, Estimate]) -> Figure:
             excess = theory.knn_bound(grid, k) - grid
             marks.bound(ax, grid, excess, tr("upper bounds"))
             peak = np.argmax(excess)
-            ax.annotate(f"$C_{{{k}}}$", (grid[peak], excess[peak]), (0, 5), textcoords="offset points", ha="center")
+            ax.annotate(
+                f"$C_{{{k}}}$",
+                (grid[peak], excess[peak]),
+                (0, 5),
+                textcoords="offset points",
+                ha="center",
+            )
         marks.bayes(ax, None, 0)
         for series, (k, error) in enumerate(found.items()):
             marks.simulated(ax, [bayes], [error - bayes], tr("simulated, k = {k}", k=k), series)
@@ -126,8 +148,13 @@ def bound_family(bayes: float, found: dict[int, Estimate]) -> Figure:
 def against_k(lab: Lab, problem: Problem, sizes: list[int], excesses: list[Estimate]) -> Figure:
     ks = [1, 3, 5, 9, 15, 25, 41, 61, 81, 151, 301, 601, 901]
     fitting = {n: [k for k in ks if k < n] for n in (100, 1000)}
-    curves = {n: lab.errors(problem, "knn", n, k=own, repeats=400, queries=500) for n, own in fitting.items()}
-    limits = [problem.expect(theory.knn_error, k).value for k in ks if problem.classes == 2 or k <= 9]
+    curves = {
+        n: lab.errors(problem, "knn", n, k=own, repeats=400, queries=500)
+        for n, own in fitting.items()
+    }
+    limits = [
+        problem.expect(theory.knn_error, k).value for k in ks if problem.classes == 2 or k <= 9
+    ]
 
     def draw(left: Axes, right: Axes) -> None:
         for series, (n, errors) in enumerate(curves.items()):

@@ -16,6 +16,7 @@ from montecarlo.engines.local.surroundings import Surroundings
 from theory.basics import Array, InputError
 from theory.distributions import Mixture, Normal, Trapezoid
 from theory.editing import edited_posterior
+from theory.integration.reduction import spherical
 from theory.rejecting import rates_of
 from theory.votes import majority
 
@@ -55,7 +56,9 @@ def _stratified(mixture: Mixture, size: int, rng: np.random.Generator) -> tuple[
 def _block_size(cell: Cell) -> int:
     """The most queries at once: their neighbours must fit the cache, and a block be brief."""
     numbers = cell.k * (cell.problem.dim + cell.problem.classes)
-    most = LAST_BLOCK if cell.control or cell.problem.dim > 1 else 2**11  # strata on a line are ample
+    most = (
+        LAST_BLOCK if cell.control or cell.problem.dim > 1 else 2**11
+    )  # strata on a line are ample
     return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, most))
 
 
@@ -78,7 +81,9 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     """
     queries = count * (1 if cell.control else _block_size(cell))
     reach = (cell.k + 1) * (1 + 2 * cell.m * (cell.ratio is not None)) / cell.n
-    share = len(cell.problem.mixture.components) * reach ** (1 / cell.problem.dim)
+    d, components = cell.problem.dim, cell.problem.mixture.components
+    edgeless = d > 1 and all(map(spherical, components))  # then only the tails are left
+    share = len(components) * (5 * reach ** (2 / d) if edgeless else reach ** (1 / d))
     unmet = min(share, 1 / queries) * np.exp(-queries / (30 * cell.n))
     limit = cell.textbook_limit() if cell.control else None
     if limit is None:

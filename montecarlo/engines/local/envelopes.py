@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo.neighbours.jit import bare_kernel, helper, kernel
+from montecarlo.neighbours.jit import bare_kernel, helper
 from theory.basics import Array
 from theory.distributions import Mixture, Trapezoid
 
@@ -48,7 +48,7 @@ def parts_of(mixture: Mixture) -> Parts:
     return Parts(mixture.weights, centres, turned, frames, variances, corners)
 
 
-@bare_kernel
+@helper
 def best_tilt(
     parts: Parts, j: int, shift: Array, r2: float, tilt: float, negligible: float
 ) -> tuple[float, float, float]:
@@ -101,7 +101,7 @@ def _tilted(parts: Parts, j: int, shift: Array, tilt: float) -> tuple[float, flo
     return log_mass + math.log(squared_mass) / 2, mean, variance
 
 
-@kernel
+@bare_kernel
 def draw_trapezoid(corners: Array, shift: float, tilt: float, rng: Generator) -> float:
     """A draw from the density proportional to f(v) exp(−λv²), on one trapezoidal axis."""
     start, end, gap = corners[0] + shift, corners[3] + shift, _gap(corners, shift)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.random import Generator
 
 from montecarlo.engines.local.envelopes import Parts, best_tilt, draw_trapezoid, parts_of
-from montecarlo.neighbours.jit import bare_kernel, helper, kernel
+from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.shortlist import heapsort
 from theory.basics import Array
 from theory.distributions import Mixture
@@ -110,7 +110,7 @@ def _locate(parts: Parts, x: Array, shell: Shell) -> None:
                 shell.shifts[j, a] += parts.frames[j, b, a] * (parts.centres[j, b] - x[b])
 
 
-@bare_kernel
+@helper
 def _next_shell(parts: Parts, n: int, state: Array, shell: Shell) -> float:
     """The squared radius of a ball that should hold about as many points as are now wanted."""
     d, wanted = shell.shifts.shape[1], state[WANTED] / n
@@ -145,7 +145,7 @@ def _next_shell(parts: Parts, n: int, state: Array, shell: Shell) -> float:
     return r2
 
 
-@kernel
+@helper
 def _candidates(n: int, state: Array, shell: Shell, rng: Generator) -> int:
     """How many of the sorted uniforms fall on this envelope; −1 if it does not fit."""
     mass = shell.masses.sum()
@@ -163,7 +163,7 @@ def _candidates(n: int, state: Array, shell: Shell, rng: Generator) -> int:
     return count
 
 
-@kernel
+@helper
 def _thin(
     parts: Parts,
     shell: Shell,
