@@ -32,7 +32,7 @@ def knn_limit(lab: Lab) -> Evidence:
             limit = problem.expect(knn_error, k)
             for reading in lab.limit(problem, "knn", k=k, effect=limit.value - problem.bayes.value):
                 yield reading.equals(limit, f"P_{k}")
-    yield figures.convergence(lab, lab.problem("gaussians"), "knn-limit", k=3)
+    yield figures.convergence(lab, lab.problem("gaussians:d=4"), "knn-limit", k=3)
 
 
 @claim

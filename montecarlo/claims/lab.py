@@ -52,11 +52,12 @@ class Lab:
         versus: str | None = None,
         fixed_counts: bool = False,
         control: bool = True,
+        watched: tuple[str, ...] = ("error",),
         **options: Any,
     ) -> list[Result]:
         """As `montecarlo.sweep`, in the order of the grid. No cell is run twice."""
         asked = precision_of(se, repeats, queries, self.seed)
-        precision = replace(asked, most_blocks=MOST_BLOCKS.get(engine, 1000))
+        precision = replace(asked, watched=watched, most_blocks=MOST_BLOCKS.get(engine, 1000))
         cells = []
         for cell in cells_of(problem, rule, n=n, **options):
             baseline = cells_of(cell.problem, versus, n=cell.n)[0] if versus else None
@@ -84,6 +85,7 @@ class Lab:
         """One cell, run until it can be judged to this tolerance unless its work is given."""
         if "repeats" not in options:
             options.setdefault("se", tolerance / SHARPNESS)
+            options.setdefault("watched", (measure,))
         (result,) = self.sweep(problem, rule, n, **options)
         return Reading(label(result.cell, measure), result.estimates[measure], tolerance, settled)
 
@@ -103,7 +105,9 @@ class Lab:
         """
         problem = load_problem(problem)
         (cell,) = cells_of(problem, rule, n=HUGE, **options)
-        fine, coarse = (tolerance_for(effect, most) for most in (LOCAL_TOLERANCE, DIRECT_TOLERANCE))
+        slack = 1 if measure == "error" else 3  # a reject rate is the larger, and the noisier
+        fine = tolerance_for(effect, slack * LOCAL_TOLERANCE)
+        coarse = tolerance_for(effect, slack * DIRECT_TOLERANCE)
         n, options = (10**4 if problem.dim <= 3 else 10**3), options | {"measure": measure}
         if not self.reaches(problem, rule, **cell.options):
             if cell.ratio == np.inf:

@@ -83,7 +83,7 @@ def nn_limit(lab: Lab) -> Evidence:
         limit = problem.expect(theory.nn_error)
         for reading in lab.limit(problem, "knn", effect=limit.value - problem.bayes.value):
             yield reading.equals(limit, "P")
-    yield figures.convergence(lab, lab.problem("gaussians"), "nn-limit")
+    yield figures.convergence(lab, problem, "nn-limit")
     if not lab.own:
         slow = load_problem("fukunaga-ii")
         yield figures.convergence(lab, slow, "nn-limit-8d")
@@ -223,14 +223,14 @@ def nn_rate(lab: Lab) -> Evidence:
     Measure the gap on the local engine, over a window of $N$ in which it is resolved, and fit its
     slope on logarithmic axes.
     """
-    windows = {1: (2, 3, 4), 2: (2, 3, 4), 4: (4, 5, 6, 7), 8: (8, 9, 10, 11, 12)}
+    windows = {1: (2, 3, 4), 2: (2, 3, 4), 4: (4, 5, 6, 7), 8: (8, 10, 12)}
     curves = {}
     for d, exponents in windows.items():
         sizes, problem = [10**e for e in exponents], load_problem(f"triangular:d={d}")
         limit, gaps = problem.expect(theory.nn_error).value, []
         for n in sizes:
             # Far more queries than points meet the edges, which hold much of a low dimension's gap.
-            queries = max(150 * n, 10**5) if d <= 2 else 10**6 // d**2 * 3
+            queries = max(150 * n, 10**5) if d <= 2 else 200_000
             (error,) = lab.errors(problem, "knn", n, engine="local", repeats=2, queries=queries)
             gaps.append(error - limit)
         curves[d] = sizes, gaps, log_slope(sizes, gaps)

@@ -1,5 +1,7 @@
 """Section 5.4: rules that may reject."""
 
+from typing import Any
+
 import numpy as np
 
 import theory
@@ -7,9 +9,9 @@ from montecarlo.claims.figures import rejecting as figures
 from montecarlo.claims.lab import HUGE, Lab
 from montecarlo.claims.statement import Evidence, Note, claim
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading
+from montecarlo.engines.cell import RATES
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import power, tr
-from montecarlo.sweeps.runner import RATES
 from theory import Integral, chow_point, chow_risk, load_problem
 
 TITLE = "5.4 Rejecting"
@@ -64,21 +66,10 @@ def reject_chow(lab: Lab) -> Evidence:
     """
     problem, t = lab.problem("gaussians"), 0.2375
     curve = theory.ChowCurve(problem)
-    runs = [
-        lab.sweep(problem, "reject", 200, k=9, quorum=range(5, 10), se=3e-4 if lab.own else 1e-4)
-    ]
+    rule: dict[str, Any] = {"k": 9, "quorum": range(5, 10), "watched": RATES}
+    runs = [lab.sweep(problem, "reject", 200, se=2e-4, **rule)]
     if lab.reaches(problem):
-        runs.append(
-            lab.sweep(
-                problem,
-                "reject",
-                HUGE,
-                k=9,
-                quorum=range(5, 10),
-                engine="local",
-                se=1e-5 if problem.classes < 5 else 2e-4,
-            )
-        )
+        runs.append(lab.sweep(problem, "reject", HUGE, engine="local", se=2e-5, **rule))
     for results, tolerance in zip(runs, (DIRECT_TOLERANCE, LOCAL_TOLERANCE), strict=False):
         for result in results[::2]:
             error, reject = (result.estimates[rate] for rate in RATES)
@@ -135,7 +126,7 @@ def edit_reject(lab: Lab) -> Evidence:
         yield lab.read("flat", rule, 10**5, measure=measure, tolerance=tolerance, **work).equals(
             stated
         )
-    (five_steps,) = lab.sweep("flat", rule, 10**5, se=5e-4)
+    (five_steps,) = lab.sweep("flat", rule, 10**5, se=5e-4, watched=RATES)
     error, reject = (five_steps.estimates[rate] for rate in RATES)
     finding = tr(
         "The chapter's five steps for editing with rejects also miss their formula. With posterior"

@@ -12,6 +12,7 @@ from theory.basics import Array, Integral
 from theory.problems import Problem
 
 OPTIONS = ("k", "m", "quorum", "ratio", "parts")
+RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
 
 
@@ -98,6 +99,7 @@ class Precision:
     repeats: int = 0
     queries: int = 0
     seed: int = 0
+    watched: tuple[str, ...] = RATES  # the measures that must reach `se`
     most_blocks: float = np.inf  # after which a run gives up on `se`
 
     def stream(self, *key: object) -> np.random.Generator:

@@ -1,7 +1,7 @@
 """Estimates with their standard errors, from the moments of independent units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,8 +33,17 @@ class Estimate:
         """The difference of two independent estimates."""
         if not isinstance(other, Estimate):
             return replace(self, value=self.value - float(other))
-        se, freedom = float(np.hypot(self.se, other.se)), min(self.freedom, other.freedom)
-        return Estimate(self.value - other.value, se, freedom, max(self.looks, other.looks))
+        return combined([1, -1], [self, other])
+
+
+def combined(weights: ArrayLike, parts: Sequence[Estimate]) -> Estimate:
+    """A weighted sum of independent estimates, with Satterthwaite's degrees of freedom."""
+    values, errors, freedoms, looks = np.array([astuple(part) for part in parts]).T
+    variances = (np.asarray(weights) * errors) ** 2
+    total = variances.sum()
+    doubt = np.sum((variances / total) ** 2 / freedoms) if 0 < total < np.inf else 0
+    value, freedom = float(np.dot(weights, values)), float(1 / doubt) if doubt else np.inf
+    return Estimate(value, float(total**0.5), freedom, int(looks.max()))
 
 
 class Moments(NamedTuple):
@@ -60,10 +69,8 @@ def means_and_covariance(sums: Array) -> tuple[Array, Array]:
 
 def log_slope(x: ArrayLike, y: Sequence[Estimate]) -> Estimate:
     """The least-squares slope of log y against log x; unbounded if some y may be 0."""
-    values, errors = np.array([(each.value, each.se) for each in y]).T
-    if (values <= 4 * errors).any():
+    if any(each.value <= 4 * each.se for each in y):
         return Estimate(0.0, np.inf)
     centred = np.log(x) - np.log(x).mean()
-    weights, freedom = centred / (centred @ centred), min(each.freedom for each in y)
-    se = np.linalg.norm(weights * errors / values)
-    return Estimate(float(weights @ np.log(values)), float(se), freedom)
+    logs = [replace(each, value=np.log(each.value), se=each.se / each.value) for each in y]
+    return combined(centred / (centred @ centred), logs)

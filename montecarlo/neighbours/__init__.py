@@ -50,7 +50,7 @@ class Index:
         if not (total := len(self.points if queries is None else queries)):
             return
         if queries is not None:
-            if max(queries.max(), -queries.min()) > LARGEST / self._scale:
+            if float(max(queries.max(), -queries.min())) * float(self._scale) > LARGEST:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
         plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}

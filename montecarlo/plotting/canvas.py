@@ -8,6 +8,7 @@ from typing import Any
 
 import matplotlib as mpl
 from matplotlib import font_manager
+from matplotlib.collections import PathCollection
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
@@ -91,10 +92,14 @@ def add_legend(figure: Figure) -> None:
             entries.setdefault(
                 label, handle[0] if isinstance(handle, ErrorbarContainer) else handle
             )
-    for columns in range(min(len(entries), 5), 0, -1):
+    for rows in range(1, len(entries) + 1):
+        columns = -(-len(entries) // rows)
         legend = figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, handlelength=2.6
         )
+        for handle in legend.legend_handles:
+            if isinstance(handle, PathCollection):  # a sample's dots are too small for a key
+                handle.set_sizes([60])
         if legend.get_window_extent().width < 0.97 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
             figure.set_figheight(figure.get_figheight() + max(extra, 0))

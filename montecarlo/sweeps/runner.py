@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 from threadpoolctl import ThreadpoolController
 
-from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.cell import RATES, Cell, Precision
 from montecarlo.engines.estimate import Estimate, Moments, means_and_covariance
 from montecarlo.limits import cores
 from montecarlo.sweeps.grid import ENGINES
@@ -26,7 +26,6 @@ from montecarlo.sweeps.named_rules import RuleError
 from theory.basics import Array, InputError
 
 log = logging.getLogger(__name__)
-RATES = ("error", "reject")
 LONG = 120  # seconds; a cell that will take longer says so
 
 
@@ -140,7 +139,8 @@ class _Run:
         going, needed = [], self.engine.LEAST_UNITS / units
         for cell in self.cells:
             result = self._result(cell, measures)
-            excess = max(result.estimates[m].se for m in RATES if m in measures) / self.precision.se
+            errors = [result.estimates[m].se for m in self.precision.watched if m in measures]
+            excess = max(errors) / self.precision.se
             if enough and (excess <= 1 or self._added >= self.precision.most_blocks):
                 yield result
             else:

@@ -21,7 +21,8 @@ class Table(NamedTuple):
 
 def field(value: Any) -> str:
     if isinstance(value, str):
-        return "'" + value if value.startswith(FORMULA_STARTS) else value
+        mistakable = value.startswith(FORMULA_STARTS) or value == "NA" or value != value.strip()
+        return "'" + value if mistakable else value
     return "" if value is None else str(value)
 
 
@@ -65,7 +66,7 @@ def _row(columns: list[str], fields: list[str], place: str) -> Row:
     for column, text in zip(columns, fields, strict=True):
         if text and (kind := COLUMNS.get(column)):
             try:
-                row[column] = _value(kind, text.strip())
+                row[column] = _value(kind, text)
             except (ValueError, KeyError, OverflowError):
                 raise InputError(f"{place}: {column} cannot be {text!r}") from None
     if row["format"] != FORMAT:
@@ -76,10 +77,12 @@ def _row(columns: list[str], fields: list[str], place: str) -> Row:
 
 
 def _value(kind: type, text: str) -> Any:
-    if text in ("", "NA"):  # as R writes an empty field
+    if kind is str and text.startswith("'"):
+        return text[1:]
+    if (text := text.strip()) in ("", "NA"):  # as R writes an empty field
         return None
     if kind is str:
-        return text.removeprefix("'")
+        return text
     if kind is bool:
         return {"true": True, "false": False}[text.lower()]
     number = float(text)

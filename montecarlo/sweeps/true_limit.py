@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
 from montecarlo.engines.cell import Cell
-from montecarlo.engines.estimate import Estimate
+from montecarlo.engines.estimate import Estimate, combined
 from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
 from montecarlo.sweeps.runner import results, workers
 from theory import InputError, Problem, bayes_error, load_problem
@@ -79,12 +79,9 @@ class ErrorCurve:
             )
         fine, accuracy = problem.expect(lambda eta: _basis(self.nodes, bayes_error(eta)))
         coarse = problem.expect(lambda eta: _basis(self.nodes[1::2], bayes_error(eta))).value
-        value = fine @ self._coefficients
         # A spline's error falls 16-fold when its nodes are doubled; allow for only 4-fold.
-        bending = abs(value - coarse @ self._coefficients[::2]) / 3
-        se = np.linalg.norm([*fine[1:] * [e.se for e in self.errors], bending, accuracy])
-        freedom, looks = min(e.freedom for e in self.errors), max(e.looks for e in self.errors)
-        return Estimate(float(value), float(se), freedom, looks)
+        bending = abs(fine @ self._coefficients - coarse @ self._coefficients[::2]) / 3
+        return combined([1, *fine[1:]], [Estimate(fine[0], bending + accuracy), *self.errors])
 
     @property
     def _coefficients(self) -> Array:

@@ -47,7 +47,11 @@ def conditional_errors() -> Figure:
 
 def against_rounds(lab: Lab, problem: Problem) -> Figure:
     rounds, n = range(5), 10**5 if problem.dim <= 2 else 4000
-    names = {"holdout": tr("holdout, equal halves"), "wilson": "Wilson", "multiedit": "multiedit"}
+    names = {
+        "holdout": tr("holdout, equal halves"),
+        "wilson": "Wilson",
+        "multiedit": tr("multiedit"),
+    }
     practical = {
         name: lab.errors(problem, rule, n, m=rounds, repeats=24, queries=n // 2)
         for rule, name in names.items()
@@ -105,7 +109,7 @@ def error_curves(curves: dict[tuple[str, int], Any]) -> Figure:
             marks.limit(ax, RARER, edited_error(POSTERIORS) - RARER, tr("formula"))
             marks.bayes(ax, None, 0)
             ax.set(
-                title=f"d = {d}", xlabel=tr("posterior of the rarer class, r"), ylim=(-0.003, 0.07)
+                title=f"d = {d}", xlabel=tr("posterior of the rarer class, r"), ylim=(-0.003, 0.08)
             )
         axes[0].set_ylabel(tr("error above r"))
 

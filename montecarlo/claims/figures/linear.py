@@ -77,7 +77,8 @@ def learning_curves(lab: Lab) -> Figure:
                 marks.simulated(ax, *curve, label, series, joined=True)
             fisher = theory.linear_error(problem, theory.population_fisher(problem)).value
             marks.bayes(ax, None, problem.bayes.value)
-            marks.limit(ax, None, fisher, tr("limit of Fisher's rule"))
+            if fisher > problem.bayes.value + 1e-6:
+                marks.limit(ax, None, fisher, tr("limit of Fisher's rule"))
             ax.set(title=name, xscale="log", xlabel=tr("sample size N"), ylabel=tr("error rate"))
 
     caption = tr(

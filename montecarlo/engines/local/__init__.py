@@ -12,9 +12,9 @@ import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Moments
-from montecarlo.engines.local.surroundings import Surroundings
+from montecarlo.engines.local.surroundings import Surroundings, has_envelopes
 from theory.basics import Array, InputError
-from theory.distributions import Mixture, Normal, Trapezoid
+from theory.distributions import Mixture
 from theory.editing import edited_posterior
 from theory.integration.reduction import spherical
 from theory.rejecting import rates_of
@@ -104,8 +104,7 @@ def check(cell: Cell) -> None:
         raise InputError("the local engine serves editing only with ratio inf")
     if cell.fixed_counts or cell.versus:
         raise InputError("the local engine has no whole samples to pair, or to fix the counts of")
-    axes = {type(axis) for component in cell.problem.mixture.components for axis in component.axes}
-    if cell.problem.dim > 1 and axes - {Normal, Trapezoid}:
+    if not has_envelopes(cell.problem.mixture) and cell.problem.dim > 1:
         raise InputError(
             "off the line, the local engine serves Gaussians and products of uniform and"
             " triangular coordinates"

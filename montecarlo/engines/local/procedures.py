@@ -13,6 +13,8 @@ from montecarlo.engines.local.ballots import outcomes
 from montecarlo.engines.local.surroundings import Surroundings
 from theory.basics import Array
 
+STRAGGLERS = 400
+
 
 def votes(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
     """k-NN, or the (k, k′) rule at each quorum."""
@@ -41,13 +43,19 @@ def _survivors(
     neighbours, waiting = around.neighbours(rows, count), np.arange(len(rows))
     chances = np.zeros((count, len(rows), around.mixture.classes))
     found = np.zeros(len(rows), int)
-    for _ in range(around.n):
-        points = around.about(around.x[rows[waiting]] + neighbours.take(waiting))
+    taken = 0
+    while len(waiting) and taken < around.n:
+        # When few are still waiting, judging ahead costs less than another descent would.
+        ahead = min(max(STRAGGLERS // len(waiting), 1), count + 4, around.n - taken)
+        offsets = np.array([neighbours.take(waiting) for _ in range(ahead)])
+        points = around.about(np.concatenate(around.x[rows[waiting]] + offsets))
         alive, labels = _judged(points, rounds, cell)
-        chances[found[waiting[alive]], waiting[alive]] = labels
-        found[waiting[alive]] += 1
-        if not len(waiting := waiting[found[waiting] < count]):
-            break
+        for step in range(ahead):
+            owners = waiting[alive % len(waiting)]
+            due = (alive // len(waiting) == step) & (found[owners] < count)
+            chances[found[owners[due]], owners[due]] = labels[due]
+            found[owners[due]] += 1
+        waiting, taken = waiting[found[waiting] < count], taken + ahead
     return chances, found == count
 
 

@@ -1,12 +1,19 @@
 """Points that each have a fresh sample of N around them, seen one neighbour at a time."""
 
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
 from montecarlo.engines.local.inversion import Inversion
 from theory.basics import Array
-from theory.distributions import Mixture
+from theory.distributions import Mixture, Normal, Trapezoid
+
+
+@lru_cache(maxsize=64)
+def has_envelopes(mixture: Mixture) -> bool:
+    """Whether thinning can serve; if not, inversion can on the line."""
+    return all(isinstance(axis, Normal | Trapezoid) for axes in mixture.columns for axis in axes)
 
 
 class Neighbours(Protocol):
@@ -25,7 +32,7 @@ class Surroundings:
 
     def neighbours(self, rows: Array, expected: int) -> Neighbours:
         """A fresh sample about each of these rows, of which about `expected` will be taken."""
-        if self.mixture.dim == 1:
+        if not has_envelopes(self.mixture):
             return Inversion(self.mixture, self.n, self.x[rows, 0], self.rng)
         from montecarlo.engines.local.thinning import Thinning  # loads numba
 

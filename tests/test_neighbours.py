@@ -1,0 +1,118 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.spatial import cKDTree
+
+from montecarlo.neighbours import Index
+from tests import naive
+from tests.support import ROOT
+
+KERNELS = [("line", 1), ("tree", 1), ("tree", 2), ("tree", 7), ("scan", 2), ("scan", 30)]
+SHAPES = {
+    "normal": lambda rng, size: rng.standard_normal(size),
+    "heavy": lambda rng, size: rng.standard_cauchy(size) ** 3,
+    "grid": lambda rng, size: rng.integers(3, size=size).astype(float),
+    "far": lambda rng, size: 1e9 + rng.integers(2**20, size=size) / 2**10,
+    "two far clusters": lambda rng, size: (
+        rng.integers(2, size=(size[0], 1)) * 1e6 + rng.random(size)
+    ),
+    "constant column": lambda rng, size: rng.random(size) * (np.arange(size[1]) != 1),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(("kernel", "d"), KERNELS)
+def test_each_kernel_against_brute_force(kernel, d, shape):
+    rng = np.random.default_rng(0)
+    for n, ks in ((1, [1]), (17, [1, 2, 17]), (300, [1, 15, 101]), (2500, [1, 5, 40, 1100])):
+        x, queries = SHAPES[shape](rng, (n, d)), SHAPES[shape](rng, (37, d))
+        truth, index = naive.nearest(x, queries, max(ks)), Index(x, kernel=kernel)
+        for k in ks:
+            found = index.nearest(queries, k)
+            if shape == "heavy":  # a far query's distances tie by rounding
+                distances = [
+                    np.linalg.norm(x[rows] - queries[:, None], axis=2)
+                    for rows in (found, truth[:, :k])
+                ]
+                np.testing.assert_allclose(*distances, rtol=1e-14)
+            else:
+                np.testing.assert_array_equal(found, truth[:, :k])
+
+
+@pytest.mark.parametrize("shape", ["normal", "grid"])
+@pytest.mark.parametrize(("kernel", "d"), KERNELS)
+def test_stacked_samples_are_searched_apart(kernel, d, shape):
+    rng = np.random.default_rng(1)
+    x, queries = SHAPES[shape](rng, (5 * 210, d)), SHAPES[shape](rng, (5 * 23, d))
+    pairs = enumerate(zip(np.split(x, 5), np.split(queries, 5), strict=True))
+    truth = np.concatenate([210 * s + naive.nearest(own, asked, 3) for s, (own, asked) in pairs])
+    np.testing.assert_array_equal(Index(x, 5, kernel).nearest(queries, 3, jobs=2), truth)
+
+
+@pytest.mark.parametrize("d", [1, 3, 8, 24])
+def test_a_large_search_against_scipy(d):
+    x, queries = np.split(np.random.default_rng(d).standard_t(3, (33_000, d)), [30_000])
+    np.testing.assert_array_equal(
+        Index(x).nearest(queries, 9, jobs=2), cKDTree(x).query(queries, 9)[1]
+    )
+
+
+@pytest.mark.parametrize(("kernel", "d"), KERNELS)
+def test_far_from_the_origin(kernel, d):
+    x = 1e9 + np.arange(4.0)[:, None] * np.ones(d)
+    assert Index(x, kernel=kernel).nearest(x + 0.1, 1).ravel().tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+@pytest.mark.parametrize(("kernel", "d"), KERNELS)
+def test_at_extreme_scales(kernel, d, scale):
+    x, queries = np.random.default_rng(0).random((2, 300, d))
+    found = Index(x * scale, kernel=kernel).nearest(queries * scale, 2)
+    np.testing.assert_array_equal(found, naive.nearest(x, queries, 2))
+
+
+@pytest.mark.parametrize(("kernel", "d"), KERNELS)
+def test_copies_and_a_geometric_series(kernel, d):
+    copies = np.ones((50_000, d))
+    assert (Index(copies, kernel=kernel).nearest(copies, 3) == [0, 1, 2]).all()
+    x = 2.0 ** -np.arange(501)[:, None] * np.ones(d)
+    np.testing.assert_array_equal(
+        Index(x, kernel=kernel).nearest(1.1 * x, 2), naive.nearest(x, 1.1 * x, 2)
+    )
+
+
+def python(code, folder, **environment):
+    options = {"cwd": folder, "env": os.environ | environment, "text": True}
+    return subprocess.check_output([sys.executable, "-B", "-c", code], **options).strip()
+
+
+def test_a_helper_that_changes_in_another_file(tmp_path):
+    header = "from montecarlo.neighbours.jit import helper, kernel\n"
+    (tmp_path / "outer.py").write_text(header + "from inner import f\n@kernel\ndef g(): return f()")
+    for value in "12":
+        (tmp_path / "inner.py").write_text(header + f"@helper\ndef f(): return {value}")
+        assert python("import outer; print(outer.g())", tmp_path) == value
+
+
+def test_with_nowhere_to_cache(tmp_path):
+    """Files stand where each cache folder would go, which stops even root."""
+    shutil.copytree(ROOT / "montecarlo", tmp_path / "montecarlo", ignore=lambda *_: ["__pycache__"])
+    for folder in [path for path in tmp_path.rglob("*") if path.is_dir()]:
+        (folder / "__pycache__").touch()
+    (home := tmp_path / "home").touch()
+    code = "import montecarlo as mc; print(mc.KNN().fit([0, 1], ['a', 'b']).predict([0.9])[0])"
+    assert (
+        python(code, tmp_path, HOME=str(home), XDG_CACHE_HOME=str(home), NUMBA_CACHE_DIR="") == "b"
+    )
+
+
+def test_a_processor_without_wide_vectors(tmp_path):
+    code = (
+        "from tests.test_neighbours import test_each_kernel_against_brute_force as check\n"
+        "check('tree', 2, 'normal'); check('scan', 30, 'grid'); print('same')"
+    )
+    assert python(code, ROOT, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "same"
