@@ -121,6 +121,4 @@ def main():
     print(
         f"\nGeometric mean against scikit-learn: {statistics.geometric_mean(against_sklearn):.1f}."
     )
-    print(
-        f"Against the fastest exact peer: {statistics.geometric_mean(least):.1f}, least {min(least):.2f}."
-    )
+    print(f"Against the fastest exact peer: {statistics.geometric_mean(least):.1f}.")

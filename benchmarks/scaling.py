@@ -48,13 +48,33 @@ def saved(folder, cells):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         features = {
-            "integral on the line: components": (20, lambda j: partial(mixture(j, 1).expect, theory.bayes_error)),
-            "integral in the plane: components": (4, lambda j: partial(mixture(j, 2).expect, theory.bayes_error)),
-            "k-NN limit, 10 classes: k": (25, lambda k: partial(load_problem("gaussians:classes=10").expect, theory.knn_error, k)),
-            "k-NN limit, k = 9: classes": (4, lambda c: partial(load_problem(f"gaussians:classes={c}").expect, theory.knn_error, 9)),
-            "direct k-NN: classes": (10, lambda c: sweeping(f"gaussians:classes={c},d=3", "knn", 10**4)),
+            "integral on the line: components": (
+                20,
+                lambda j: partial(mixture(j, 1).expect, theory.bayes_error),
+            ),
+            "integral in the plane: components": (
+                4,
+                lambda j: partial(mixture(j, 2).expect, theory.bayes_error),
+            ),
+            "k-NN limit, 10 classes: k": (
+                25,
+                lambda k: partial(load_problem("gaussians:classes=10").expect, theory.knn_error, k),
+            ),
+            "k-NN limit, k = 9: classes": (
+                4,
+                lambda c: partial(
+                    load_problem(f"gaussians:classes={c}").expect, theory.knn_error, 9
+                ),
+            ),
+            "direct k-NN: classes": (
+                10,
+                lambda c: sweeping(f"gaussians:classes={c},d=3", "knn", 10**4),
+            ),
             "direct k-NN, d = 3: k": (300, lambda k: sweeping("gaussians:d=3", "knn", 10**5, k=k)),
-            "local k-NN, d = 3: k": (40, lambda k: sweeping("gaussians:d=3", "knn", 10**9, "local", k=k)),
+            "local k-NN, d = 3: k": (
+                40,
+                lambda k: sweeping("gaussians:d=3", "knn", 10**9, "local", k=k),
+            ),
             "local k-NN: d": (5, lambda d: sweeping(f"gaussians:d={d}", "knn", 10**9, "local")),
             "Wilson, d = 3: N": (30_000, fitting(mc.Wilson(5, 3), "gaussians:d=3")),
             "holdout, d = 3: N": (30_000, fitting(mc.Holdout(5, 3), "gaussians:d=3")),
@@ -67,8 +87,13 @@ def main():
             "fewest errors on the line: N": (30_000, fitting(mc.FewestErrors(), "gaussians")),
             "fewest errors, heuristic: N": (3000, fitting(mc.FewestErrors(), "fukunaga-ilambda")),
             "reading results: rows": (1000, lambda n: partial(mc.read_results, saved(folder, n))),
-            "a figure: rows": (1000, lambda n: partial(save_plot, mc.read_results(saved(folder, n)), Path(folder, "a.pdf"))),
-        }  # fmt: skip
+            "a figure: rows": (
+                1000,
+                lambda n: partial(
+                    save_plot, mc.read_results(saved(folder, n)), Path(folder, "a.pdf")
+                ),
+            ),
+        }
         header("feature: what grows", "from", "seconds", "at ten times", "ratio")
         for name, (size, prepare) in features.items():
             small, large = medians({s: prepare(s) for s in (size, 10 * size)}, 1).values()

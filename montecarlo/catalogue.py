@@ -171,6 +171,7 @@ _RULES = [
         defaults={"threshold": "prior"},
         limit=_limit_of(theory.population_fisher),
         direct=_direct("fisher"),
+        linear=True,
     ),
     Rule(
         "perceptron",
@@ -178,6 +179,7 @@ _RULES = [
         defaults={"passes": 1000, "batch": False, "step": 1.0, "decay": 0.0},
         check=_check_two_classes,
         direct=_direct("perceptron"),
+        linear=True,
     ),
     Rule(
         "fewest-errors",
@@ -186,6 +188,7 @@ _RULES = [
         limit=_limit_of(theory.best_linear),
         applies=lambda cell: cell.n == 0 or cell.problem.dim == 1,  # elsewhere, a heuristic
         direct=_direct("fewest_errors"),
+        linear=True,
         method=lambda cell: _Lazy("rules.fewest_errors:method")(cell.n, cell.problem.dim),
     ),
     Rule(
@@ -194,6 +197,7 @@ _RULES = [
         check=_check_two_classes,
         limit=_limit_of(theory.population_mse),
         direct=_direct("least_squares"),
+        linear=True,
     ),
 ]
 RULES = {rule.name: rule for rule in _RULES}

@@ -20,12 +20,19 @@ SLANTED = normal([1, 0, 0], [[1, 0.9, 0], [0.9, 1, 0.1], [0, 0.1, 0.3]])
 AWKWARD = [
     Problem.from_distributions([SLANTED, normal([0, 0, 0], [4, 0.01, 1])], name="slanted"),
     Problem.from_distributions(
-        [[(0.5, stats.triang([0.5, 0, 1], scale=2)), (0.5, SLANTED)], stats.uniform([0.5, 0, 3], [1, 1e-3, 1])],
+        [
+            [(0.5, stats.triang([0.5, 0, 1], scale=2)), (0.5, SLANTED)],
+            stats.uniform([0.5, 0, 3], [1, 1e-3, 1]),
+        ],
         name="boxes",
     ),
-    Problem.from_distributions([normal([0, 0]), normal([1, 0], 1e-8), stats.trapezoid([0.2, 0], 0.6)], name="needle"),
-    Problem.from_distributions([stats.cauchy(), stats.gamma(0.5), stats.beta(2, 3)], [0.5, 0.3, 0.2], "line"),
-]  # fmt: skip
+    Problem.from_distributions(
+        [normal([0, 0]), normal([1, 0], 1e-8), stats.trapezoid([0.2, 0], 0.6)], name="needle"
+    ),
+    Problem.from_distributions(
+        [stats.cauchy(), stats.gamma(0.5), stats.beta(2, 3)], [0.5, 0.3, 0.2], "line"
+    ),
+]
 
 
 def assert_matches(found, row):

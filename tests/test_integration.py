@@ -25,12 +25,15 @@ def assert_within(integral, truth, promise):
         ([stats.pareto(0.2), stats.pareto(0.2, scale=32)], 0.25),
         ([stats.uniform(), stats.uniform(5)], 0),
         ([stats.norm()] * 3, 2 / 3),
-        ([stats.arcsine(), stats.uniform()], 0.5 - (np.sqrt(1 - 4 / np.pi**2) - 2 / np.pi * np.arccos(2 / np.pi)) / 2),
+        (
+            [stats.arcsine(), stats.uniform()],
+            0.5 - (np.sqrt(1 - 4 / np.pi**2) - 2 / np.pi * np.arccos(2 / np.pi)) / 2,
+        ),
         ([stats.gamma(0.05), stats.gamma(0.05, loc=1)], stats.gamma(0.05).sf(1) / 2),
         ([normal(np.zeros(50)), normal(np.full(50, 2 / 50**0.5))], PHI(-1)),
         ([normal([0, 0], [[1, 0.6], [0.6, 1]]), normal([1.6, 0], [[1, 0.6], [0.6, 1]])], PHI(-1)),
     ],
-)  # fmt: skip
+)
 def test_narrow_distant_and_heavy_classes(classes, truth):
     assert_within(Problem.from_distributions(classes).bayes, truth, 1e-8)
 

@@ -37,9 +37,18 @@ def test_samples_agree_with_the_posterior_and_the_integrals(problem):
 
 @pytest.mark.parametrize(
     ("name", "shapes"),
-    [("norm", ()), ("cauchy", ()), ("t", (0.7,)), ("t", (5,)), ("uniform", ()), ("triang", (0,)),
-     ("triang", (0.3,)), ("trapezoid", (0.2, 0.5)), ("gamma", (2,))],
-)  # fmt: skip
+    [
+        ("norm", ()),
+        ("cauchy", ()),
+        ("t", (0.7,)),
+        ("t", (5,)),
+        ("uniform", ()),
+        ("triang", (0,)),
+        ("triang", (0.3,)),
+        ("trapezoid", (0.2, 0.5)),
+        ("gamma", (2,)),
+    ],
+)
 def test_our_own_densities_and_samplers_are_scipys(name, shapes):
     ours, theirs = axis(name, *shapes, 1, 2), getattr(stats, name)(*shapes, 1, 2)
     x = np.linspace(-3, 5, 80)
@@ -103,9 +112,18 @@ def test_a_file_saved_on_windows_with_a_chinese_name(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "source", ["gauss", "gaussians:dim=2", "gaussians:d=0", "gaussians:d=10000000000", "gaussians:d=x",
-               "flat:posterior=0.5/0.6", "shared-interval:s=0.9", "missing.toml"],
-)  # fmt: skip
+    "source",
+    [
+        "gauss",
+        "gaussians:dim=2",
+        "gaussians:d=0",
+        "gaussians:d=10000000000",
+        "gaussians:d=x",
+        "flat:posterior=0.5/0.6",
+        "shared-interval:s=0.9",
+        "missing.toml",
+    ],
+)
 def test_a_bad_name_is_refused(source):
     with pytest.raises(InputError, match=source.partition(":")[0]):
         load_problem(source)

@@ -76,7 +76,13 @@ def test_a_grid_is_the_product_of_what_each_rule_takes(caplog):
     table = mc.sweep("gaussians", ["bayes", "reject"], [3, 50], k=[2, 5], quorum=[2, 4], **QUICK)
     assert isinstance(table, pd.DataFrame)
     cells = table[["rule", "n", "k", "quorum"]].fillna(0).to_numpy().tolist()
-    assert cells == [["bayes", 3, 0, 0], ["bayes", 50, 0, 0], ["reject", 3, 2, 2], ["reject", 50, 2, 2], ["reject", 50, 5, 4]]  # fmt: skip
+    assert cells == [
+        ["bayes", 3, 0, 0],
+        ["bayes", 50, 0, 0],
+        ["reject", 3, 2, 2],
+        ["reject", 50, 2, 2],
+        ["reject", 50, 5, 4],
+    ]
     assert "quorum 4 must be" in caplog.text
 
 

@@ -40,7 +40,7 @@ def worst_edited_ratio(k: int = 1, m: int = 1) -> float:
         return edited_error(np.stack([1 - r, r], axis=-1), k, m) / r
 
     grid = np.linspace(-36, -1e-7, 721)
-    peak = np.argmax(ratio(grid))
+    peak = int(np.argmax(ratio(grid)))
     span = grid[max(peak - 1, 0)], grid[min(peak + 1, len(grid) - 1)]
     best = optimize.minimize_scalar(lambda t: -ratio(t), bounds=span, options={"xatol": 1e-10})
     return float(max(-best.fun, ratio(grid[peak])))

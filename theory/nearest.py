@@ -78,7 +78,7 @@ def root_k_bound(bayes: ArrayLike, k: int) -> Array:
     return np.asarray(bayes, float) + 1 / np.sqrt(k * np.e)
 
 
-def too_few_in_ball(mass: ArrayLike, n: int, k: int = 1) -> Array:
+def too_few_in_ball(mass: ArrayLike, n: int | Array, k: int = 1) -> Array:
     """The chance that a ball holds fewer than k of n points; for k = 1, (1 − mass)^n."""
     return special.betaincc(k, n - k + 1, mass)
 

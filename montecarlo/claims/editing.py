@@ -1,16 +1,17 @@
 """Section 5.3: editing, repeated editing and condensing."""
 
-from dataclasses import replace
 from itertools import pairwise, product
 
 import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo.catalogue import RULES
 from montecarlo.claims.figures import editing as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Evidence, Note, claim, example
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
+from montecarlo.engines.cell import Cell
 from montecarlo.engines.estimate import Estimate, log_slope
 from montecarlo.language import tr
 from theory import edited_error, load_problem
@@ -90,7 +91,7 @@ def edit_repeated(lab: Lab) -> Evidence:
     """
     problem = lab.problem("gaussians")
     limits = [problem.expect(edited_error, 1, m) for m in range(4)]
-    for m in (2, 3):
+    for m in (2, 3) if problem.classes == 2 else (2,):
         effect = limits[m - 1].value - limits[m].value
         for reading in lab.limit(problem, "holdout", m=m, ratio="inf", effect=effect):
             yield reading.equals(limits[m])
@@ -144,19 +145,18 @@ def edit_true_limit(lab: Lab) -> Evidence:
     Measure $h$ on flat problems, with queries far from any edge. Predict the limit on two
     Gaussians, and compare with large direct runs.
     """
-    curves, misses = {}, []
+    curves, misses = {}, list[float]()
     for rule, d in product(("holdout", "wilson"), (1, 2)):
-        problem = load_problem(f"gaussians:d={d}")
-        curve = mc.ErrorCurve.measure(
-            rule, d, 40_000, se=2.2e-4, seed=lab.seed, jobs=lab.pool.count
-        )
-        predicted, formula = curve.predict(problem), problem.expect(edited_error).value
+        problem, jobs = load_problem(f"gaussians:d={d}"), lab.pool.threads
+        curves[rule, d] = mc.ErrorCurve.measure(rule, d, 40_000, 2.2e-4, lab.seed, jobs)
+        predicted, formula = curves[rule, d].predict(problem), problem.expect(edited_error).value
         tolerance = tolerance_for(predicted.value - formula, DIRECT_TOLERANCE)
-        (result,) = lab.sweep(problem, rule, LARGE, se=tolerance / 14)
-        reading = lab.read(problem, rule, LARGE, tolerance=tolerance, se=tolerance / 14)
-        settled = lab.drift(replace(result.cell, ratio=1.0)) < tolerance
-        yield replace(reading, settled=settled).equals(predicted, "E[h]")
-        curves[rule, d], misses = curve, [*misses, result.error.value - formula]
+        settled = lab.drift(Cell(problem, RULES["holdout"], LARGE, ratio=1.0)) < tolerance
+        run = lab.read(
+            problem, rule, LARGE, tolerance=tolerance, se=tolerance / 14, settled=settled
+        )
+        yield run.equals(predicted, "E[h]")
+        misses.append(run.estimate.value - formula)
     text = tr(
         "The textbook's formula falls short of these runs by {least:.4f} to {most:.4f}.",
         least=min(misses),
@@ -183,11 +183,8 @@ def condense(lab: Lab) -> Evidence:
         wrong += np.sum(mc.Condense(m=0, seed=seed, jobs=1).fit(x, y).predict(x) != y)
     yield Reading(tr("points misclassified, in 100 samples"), wrong).equals(0)
     small, large = (
-        [r.estimates["kept"] for r in lab.sweep(problem, "condense", n, m=range(3), **work)]
-        for n, work in (
-            (10**4, {"repeats": 100, "queries": 10}),
-            (4 * 10**4, {"repeats": 30, "queries": 10}),
-        )
+        [run.estimates["kept"] for run in lab.sweep(problem, "condense", n, m=range(3), se=7e-4)]
+        for n in (10_000, 40_000)
     )
     name = tr("change in the share kept, from N = 10,000 to 40,000")
     yield Reading(name, large[0] - small[0], 0.02, settled=False).equals(0)
@@ -195,7 +192,6 @@ def condense(lab: Lab) -> Evidence:
         name = tr("share kept after {m} rounds", m=m)
         yield Reading(name, share, share.value / 5, settled=False).at_least(0.005)
     for m, (before, after) in enumerate(pairwise(large), 1):
-        yield Reading(
-            tr("fall in the share kept with round {m}", m=m), before - after, 0.002
-        ).at_least(0.01)
+        name = tr("fall in the share kept with round {m}", m=m)
+        yield Reading(name, before - after, 0.002).at_least(0.01)
     yield figures.snapshots(lab)

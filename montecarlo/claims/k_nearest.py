@@ -37,8 +37,8 @@ def knn_limit(lab: Lab) -> Evidence:
 
 @claim
 def knn_bounds(lab: Lab) -> Evidence:
-    r"""$P^* \le P_k \le C_k(P^*) \le C_{k-2}(P^*) \le \ldots \le C_1(P^*) = 2P^*(1 - P^*)$, where $C_k$
-    is the least concave function above $a_k$ on $[0, \frac{1}{2}]$. Also
+    r"""$P^* \le P_k \le C_k(P^*) \le C_{k-2}(P^*) \le \ldots \le C_1(P^*) = 2P^*(1 - P^*)$,
+    where $C_k$ is the least concave function above $a_k$ on $[0, \frac{1}{2}]$. Also
     $P_k \le P^* + 1/\sqrt{ke}$.
 
     Two classes, and $k$ odd.
@@ -94,8 +94,8 @@ def knn_consistent(lab: Lab) -> Evidence:
     problem = lab.problem("gaussians")
     sizes, results = [10**e for e in range(2, 7 if problem.dim <= 3 else 6)], []
     for n in sizes:
-        work = {"repeats": 40, "queries": 4000 if problem.dim <= 3 else 1000}
-        results += lab.sweep(problem, "knn", n, k=int(n**0.5) | 1, versus="bayes", **work)
+        k, queries = int(n**0.5) | 1, 4000 if problem.dim == 1 else 1500
+        results += lab.sweep(problem, "knn", n, k=k, versus="bayes", repeats=40, queries=queries)
     last, bayes = results[-1].cell, problem.bayes.value
     tolerance = tolerance_for(problem.expect(theory.nn_error).value - bayes, DIRECT_TOLERANCE)
     exact = problem.dim == 1 and problem.classes == 2 and not is_flat(problem)

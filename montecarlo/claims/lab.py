@@ -1,6 +1,8 @@
 """What an experiment can do: choose problems, simulate, and read off a rule's limit."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -106,33 +108,24 @@ class Lab:
         problem = load_problem(problem)
         (cell,) = cells_of(problem, rule, n=HUGE, **options)
         slack = 1 if measure == "error" else 3  # a reject rate is the larger, and the noisier
-        fine = tolerance_for(effect, slack * LOCAL_TOLERANCE)
+        fine = tolerance_for(effect, LOCAL_TOLERANCE)
         coarse = tolerance_for(effect, slack * DIRECT_TOLERANCE)
-        n, options = (10**4 if problem.dim <= 3 else 10**3), options | {"measure": measure}
-        if not self.reaches(problem, rule, **cell.options):
+        read: Callable[..., Reading] = partial(self.read, problem, rule, measure=measure, **options)
+        n = 10**4 if problem.dim <= 3 else 10**3
+        if not self.reaches(problem, rule, **options):
             if cell.ratio == np.inf:
                 raise Skip(tr("the local engine cannot serve this problem"))
-            n *= 10 if problem.dim <= 3 else 1
-            return [
-                self.read(problem, rule, n, tolerance=coarse, settled=is_flat(problem), **options)
-            ]
-        settled = self.drift(cell) < fine
-        far = {"tolerance": fine, "engine": "local", "settled": settled} | options
-        readings = [self.read(problem, rule, HUGE, control=c, **far) for c in (True, False)]
+            return [read(10 * n, tolerance=coarse, settled=is_flat(problem))]
+        read = partial(read, settled=self.drift(cell) < fine)
+        readings = [read(HUGE, tolerance=fine, engine="local", control=c) for c in (True, False)]
         if cell.ratio == np.inf:
             return readings
-        near = self.read(
-            problem, rule, n, tolerance=coarse, engine="local", se=coarse / 15, **options
-        )
-        gap = near.estimate - readings[0].estimate
+        gap = read(n, engine="local", se=coarse / 15).estimate - readings[0].estimate
         if abs(gap.value) + 2 * gap.se < coarse / 6:
-            return [
-                *readings,
-                self.read(problem, rule, n, tolerance=coarse, settled=settled, **options),
-            ]
-        witness = self.read(problem, rule, n, tolerance=coarse, se=coarse / 14, **options)
+            return [*readings, read(n, tolerance=coarse)]
+        witness = read(n, tolerance=coarse, se=coarse / 14)
         named = tr("{reading}, less the local gap to 10¹²", reading=witness.label)
-        return [*readings, Reading(named, witness.estimate - gap, coarse, settled)]
+        return [*readings, replace(witness, label=named, measured=witness.estimate - gap)]
 
     def reaches(self, problem: Problem, rule: Any = "knn", **options: Any) -> bool:
         """Whether the local engine serves this rule on this problem."""

@@ -1,6 +1,7 @@
 """Section 3.2: linear discriminants."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import linalg
@@ -14,7 +15,7 @@ from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
 from montecarlo.language import tr
 from theory import InputError, Problem, integration, linear_error, load_problem
 from theory.basics import Array
-from theory.distributions import Gaussian
+from theory.distributions import Gaussian, Mixture
 from theory.linear import augmented, decide, fisher_criterion, has_exact_error, signed
 
 TITLE = "3.2 Linear discriminants"
@@ -25,10 +26,23 @@ def _gaussians(name: str, means: list, covs: list, priors: list[float] | None = 
     return Problem.from_distributions(list(map(Gaussian, means, covs)), priors, name)
 
 
+def _share_a_covariance(problem: Problem) -> bool:
+    law = problem.law
+    if not (isinstance(law, Mixture) and law.gaussian and len(law.components) == 2):
+        return False
+    return np.array_equal(law.components[0].cov, law.components[1].cov)
+
+
+def _misfit(problem: Problem, x: Array, terms: Array) -> float:
+    """The greatest residual when the log odds at x are fitted by these terms."""
+    odds = problem.log_densities(x) @ [1, -1]
+    return abs(terms @ np.linalg.lstsq(terms, odds)[0] - odds).max()
+
+
 def _random_samples(rng: np.random.Generator, count: int = 200) -> Iterator[tuple[Array, Array]]:
     """Two classes of unequal size, in 1 to 8 correlated dimensions."""
     for _ in range(count):
-        d, y = rng.integers(1, 9), np.repeat([0, 1], rng.integers(15, 60, 2))
+        d, y = int(rng.integers(1, 9)), np.repeat([0, 1], rng.integers(15, 60, 2))
         x = rng.normal(size=(len(y), d)) + rng.normal(size=(2, d))[y]
         yield x @ (np.eye(d) + 0.2 * rng.normal(size=(d, d)) / d**0.5), y
 
@@ -44,18 +58,16 @@ def linear_regions(lab: Lab) -> Evidence:
     On random machines, look between two points of one region for a point of another. On random
     Gaussians, fit the log odds by a linear function, and by a quadratic one.
     """
-    rng, strays, linear, quadric = lab.rng("linear-regions"), 0, [], []
+    rng, strays, linear, quadric = lab.rng("linear-regions"), 0, list[float](), list[float]()
     for _ in range(200):
         machine, (a, b) = rng.normal(size=(5, 4)), rng.normal(size=(2, 500, 3))
         ends, between = decide(machine, a), decide(machine, a + rng.random((500, 1)) * (b - a))
         strays += np.sum((ends == decide(machine, b)) & (ends != between))
+        means, y = list(rng.normal(size=(2, 3))), augmented(a)
         covs = [root @ root.T + np.eye(3) for root in rng.normal(size=(2, 3, 3))]
-        for pair, residuals in ((covs[:1] * 2, linear), (covs, quadric)):
-            logs = _gaussians("", list(rng.normal(size=(2, 3))), pair).log_densities(a)
-            y = augmented(a)
-            terms = y if residuals is linear else (y[:, :, None] * y[:, None]).reshape(len(y), -1)
-            odds = logs[:, 0] - logs[:, 1]
-            residuals.append(abs(terms @ np.linalg.lstsq(terms, odds)[0] - odds).max())
+        products = (y[:, :, None] * y[:, None]).reshape(len(y), -1)
+        linear.append(_misfit(_gaussians("", means, covs[:1] * 2), a, y))
+        quadric.append(_misfit(_gaussians("", means, covs), a, products))
     yield Reading(tr("points that break convexity"), strays).equals(0)
     yield Reading(tr("equal covariances: residual of a linear fit"), max(linear)).equals(0)
     yield Reading(tr("unequal covariances: residual of a quadratic fit"), max(quadric)).equals(0)
@@ -101,10 +113,7 @@ def fisher_bayes(lab: Lab) -> Evidence:
         "uneven-gaussians", [(0, 0), (2, 0.5)], [[[1, 0.6], [0.6, 1]]] * 2, [0.8, 0.2]
     )
     problem = lab.problem(uneven, two_classes=True)
-    parts = getattr(problem.law, "components", ())
-    if not (
-        len(parts) == 2 and problem.mixture.gaussian and np.array_equal(parts[0].cov, parts[1].cov)
-    ):
+    if not _share_a_covariance(problem):
         raise Skip(tr("it is about two Gaussians with one covariance"))
     population = linear_error(problem, theory.population_fisher(problem))
     yield Reading(tr("error of the population rule"), population).equals(problem.bayes, "P*")
@@ -139,7 +148,7 @@ def fisher_finite(lab: Lab) -> Evidence:
     for n in (160, 320, 1280):
         excess = float(theory.fisher_excess(2.5631, 8, n))
         tolerance = tolerance_for(excess, DIRECT_TOLERANCE)
-        options = {"fixed_counts": True, "se": tolerance / 20, "settled": False}
+        options: dict[str, Any] = {"fixed_counts": True, "se": tolerance / 20, "settled": False}
         yield lab.read(problem, rule, 2 * n, tolerance=tolerance, **options).equals(bayes + excess)
     (few,) = lab.errors(problem, rule, 48, fixed_counts=True, se=1e-4)
     text = tr(
@@ -164,7 +173,7 @@ def perceptron_converges(lab: Lab) -> Evidence:
     step. XOR must not converge.
     """
     rng, counts, stuck = lab.rng("perceptron"), {}, 0
-    forms = [{"batch": True}, {"batch": True, "decay": 0.5}, {"decay": 0.5}]
+    forms: list[dict[str, Any]] = [{"batch": True}, {"batch": True, "decay": 0.5}, {"decay": 0.5}]
     for margin in (0.3, 0.1, 0.03, 0.01):
         samples = [load_problem(f"separable:margin={margin}").sample(300, rng) for _ in range(30)]
         rules = [mc.Perceptron(10**6, trace=0).fit(x, y) for x, y in samples]
@@ -202,8 +211,8 @@ def fewest_errors(lab: Lab) -> Evidence:
 
 @example
 def mse_fisher(lab: Lab) -> Evidence:
-    r"""The least-squares solution $a = Y^+ b$, with $b = N/N_i$ for class $i$, has Fisher's direction
-    and the threshold $w_0 = -w \cdot m$.
+    r"""The least-squares solution $a = Y^+ b$, with $b = N/N_i$ for class $i$, has Fisher's
+    direction and the threshold $w_0 = -w \cdot m$.
 
     $Y$ holds the signed augmented points, and $m$ is the overall mean.
 
@@ -213,7 +222,7 @@ def mse_fisher(lab: Lab) -> Evidence:
     for x, y in _random_samples(lab.rng("mse-fisher")):
         rules = mc.LeastSquares(len(y) / np.bincount(y)[y]), mc.Fisher("mean")
         a, b = (rule.fit(x, y).weights_ for rule in rules)
-        distances.append(np.linalg.norm(a / np.linalg.norm(a) - b / np.linalg.norm(b)))
+        distances.append(linalg.norm(a / linalg.norm(a) - b / linalg.norm(b)))
     yield Reading(tr("greatest distance between the weights"), max(distances)).equals(0)
 
 

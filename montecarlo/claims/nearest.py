@@ -37,11 +37,10 @@ def nn_convergence(lab: Lab) -> Evidence:
         return np.concatenate([np.linalg.norm(x - centre, axis=1) for x in samples])
 
     radius = np.quantile(distances(10**4), 0.1)
-    mass, shares = Estimate.mean(distances(6 * 10**6) <= radius), {}
+    mass, shares = Estimate.mean(distances(6 * 10**6) <= radius), dict[tuple[int, int], Estimate]()
     for n in (2, 5, 10, 20, 40, 60):
-        inside = np.sum(
-            distances(6 * 10**6 if n <= 20 else 12 * 10**5).reshape(-1, n) <= radius, axis=1
-        )
+        points = 6 * 10**6 if n in (5, 20) else 600_000  # the rest are only for the figure
+        inside = np.sum(distances(points).reshape(-1, n) <= radius, axis=1)
         shares |= {(n, k): Estimate.mean(inside < k) for k in (1, 3) if k <= n}
     for n, k in product((5, 20), (1, 3)):
         chance, moved = too_few_in_ball([mass.value, mass.value + mass.se], n, k)
@@ -197,7 +196,8 @@ def shared_interval(lab: Lab) -> Evidence:
 
 @example
 def nn_finite(lab: Lab) -> Evidence:
-    r"""On the triangular problem, $P_N = \frac{1}{3} + \frac{3N + 5}{2(N + 1)(N + 2)(N + 3)}$ exactly.
+    r"""On the triangular problem, exactly,
+    $P_N = \frac{1}{3} + \frac{3N + 5}{2(N + 1)(N + 2)(N + 3)}$.
 
     Densities $2x$ and $2 - 2x$ on $[0, 1]$, with equal priors.
 

@@ -10,7 +10,6 @@ from montecarlo.claims.lab import HUGE, Lab
 from montecarlo.claims.statement import Evidence, Note, claim
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading
 from montecarlo.engines.cell import RATES
-from montecarlo.engines.estimate import Estimate
 from montecarlo.language import power, tr
 from theory import Integral, chow_point, chow_risk, load_problem
 
@@ -67,26 +66,22 @@ def reject_chow(lab: Lab) -> Evidence:
     problem, t = lab.problem("gaussians"), 0.2375
     curve = theory.ChowCurve(problem)
     rule: dict[str, Any] = {"k": 9, "quorum": range(5, 10), "watched": RATES}
-    runs = [lab.sweep(problem, "reject", 200, se=2e-4, **rule)]
+    runs = [lab.sweep(problem, "reject", 200, se=1.5e-4, **rule)]
     if lab.reaches(problem):
         runs.append(lab.sweep(problem, "reject", HUGE, engine="local", se=2e-5, **rule))
     for results, tolerance in zip(runs, (DIRECT_TOLERANCE, LOCAL_TOLERANCE), strict=False):
         for result in results[::2]:
-            error, reject = (result.estimates[rate] for rate in RATES)
-            cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject.value)[1:])]
-            risk = Estimate(
-                error.value + cost * reject.value,
-                error.se + cost * reject.se,
-                error.freedom,
-                error.looks,
-            )
+            reject = result.estimates["reject"].value
+            cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject)[1:])]
             name = tr(
                 "risk of (9, {quorum}) at cost {cost:.3f}, N = {n}",
                 quorum=result.cell.quorum,
                 cost=cost,
                 n=power(result.cell.n),
             )
-            yield Reading(name, risk, tolerance).at_least(problem.expect(chow_risk, cost), "Chow")
+            yield Reading(name, result.risk(cost), tolerance).at_least(
+                problem.expect(chow_risk, cost), "Chow"
+            )
     below, at, above = (chow_point(problem, t + step) for step in (-0.01, 0, 0.01))
     errors, rejects = above.value - below.value
     if rejects < -1000 * at.accuracy:
@@ -121,7 +116,7 @@ def edit_reject(lab: Lab) -> Evidence:
         ):
             yield reading.equals(stated)
     flat = load_problem("flat").expect(theory.edit_reject_rates, 5, 4)
-    work = {"ratio": 128, "repeats": 2400, "queries": 2000}
+    work: dict[str, Any] = {"ratio": 128, "repeats": 2400, "queries": 2000}
     for (measure, stated), tolerance in zip(_each(flat), (DIRECT_TOLERANCE, 0.007), strict=True):
         yield lab.read("flat", rule, 10**5, measure=measure, tolerance=tolerance, **work).equals(
             stated

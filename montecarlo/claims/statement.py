@@ -43,7 +43,7 @@ class Claim:
 
     @property
     def paragraphs(self) -> list[str]:
-        """The statement, its assumptions and the experiment, as Markdown in the current language."""
+        """The statement, its assumptions and the experiment, as Markdown in this language."""
         text = catalogue(current.get())["claims"].get(self.name) or inspect.getdoc(self.experiment)
         return [" ".join(paragraph.split()) for paragraph in (text or "").strip().split("\n\n", 2)]
 

@@ -161,7 +161,7 @@ def choose(
     """Find the best (k, k′) reject rule, and its distance from Chow's."""
     from montecarlo.sweeps.tradeoff import best_reject_rule
 
-    options = numbers(k=k) | {"n": n, "seed": seed, "jobs": jobs}
+    options: dict[str, Any] = numbers(k=k) | {"n": n, "seed": seed, "jobs": jobs}
     show([best_reject_rule(problem, error=error, cost=cost, **options)], form)
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,33 +16,40 @@ RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
-    """A rule's options, its theory and its implementations. Two are equal if named alike."""
+    """A rule's options, its theory and its implementations."""
 
     name: str
-    settings: tuple[tuple[str, Any], ...] = ()  # what was fixed beside the name
+    summary: str = ""
+    options: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()  # the options of which one direct run serves all values
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+    settings: tuple[tuple[str, Any], ...] = ()  # what was written beside the name
     digest: str = ""  # of a user's own code
-    summary: str = field(default="", compare=False)
-    options: tuple[str, ...] = field(default=(), compare=False)
-    shared: tuple[str, ...] = field(default=(), compare=False)  # one run serves all their values
-    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
-    check: Callable[["Cell"], object] = field(default=lambda cell: None, compare=False)
-    # Theory. The formula gives the textbook's limiting rates at each posterior.
-    formula: Callable[[Array, "Cell"], Array] | None = None
-    limit: Callable[["Cell"], Integral] | None = field(default=None, compare=False)
-    applies: Callable[["Cell"], bool] = field(default=lambda cell: True, compare=False)
-    finite: Callable[["Cell"], Integral] | None = field(default=None, compare=False)
-    bounds: Callable[["Cell"], tuple[Any, Any]] | None = field(default=None, compare=False)
-    # Simulation. See `direct.Trial` and `local.Surroundings` for the first argument.
-    direct: Callable[[Any, Sequence["Cell"]], list[Scores]] | None = field(
-        default=None, compare=False
-    )
-    local: Callable[[Any, Sequence["Cell"]], list[Array]] | None = field(
-        default=None, compare=False
-    )
-    method: Callable[["Cell"], str] | None = field(default=None, compare=False)
-    rejects: bool = field(default=False, compare=False)
+    rejects: bool = False
+    linear: bool = False  # then a trained rule's error may be known exactly
+    check: Callable[["Cell"], object] = lambda cell: None  # raises on an invalid cell
+
+    formula: Callable[[Array, "Cell"], Array] | None = None  # the limit's rates at each posterior
+    limit: Callable[["Cell"], Integral] | None = None  # for a limit that is no such formula
+    applies: Callable[["Cell"], bool] = lambda cell: True  # whether it is this procedure's limit
+    finite: Callable[["Cell"], Integral] | None = None
+    bounds: Callable[["Cell"], tuple[Any, Any]] | None = None
+
+    direct: Callable[[Any, Sequence["Cell"]], list[Scores]] | None = None  # of a Trial
+    local: Callable[[Any, Sequence["Cell"]], list[Array]] | None = None  # of Surroundings
+    method: Callable[["Cell"], str] | None = None  # names a heuristic, where one is used
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return self.name, repr(self.settings), self.digest, self.formula
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rule) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from montecarlo.engines.cell import Cell, Precision, Scores
 from montecarlo.engines.estimate import Moments
 from theory.basics import Array, InputError
+from theory.linear import has_exact_error
 
 BLOCK_POINTS = 2**15
 LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
@@ -85,6 +86,12 @@ def queries_each(cell: Cell, precision: Precision) -> int:
     return int(np.clip(cell.n, 32, np.clip(0.002 / precision.se**2, 1024, 2**20)))
 
 
+def queries_scored(cell: Cell, precision: Precision) -> int:
+    """None are, where each trained rule's error is known exactly."""
+    exact = cell.rule.linear and has_exact_error(cell.problem)
+    return 0 if exact else queries_each(cell, precision)
+
+
 def units(cell: Cell, precision: Precision, block: int) -> int:
     """The replicates in a block; 0 once a fixed amount of work is done."""
     weight = max(cell.n, queries_each(cell, precision)) * (1 + cell.problem.dim // 12)
@@ -95,9 +102,9 @@ def units(cell: Cell, precision: Precision, block: int) -> int:
 def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, float]:
     """What to add to the mean rates, and the error that the units' spread cannot show.
 
-    That is one query's worth: an event too rare to have been met may still matter so much.
+    That is one point's worth: an event too rare to have been met may still matter so much.
     """
-    return np.zeros(2), 1 / (count * queries_each(cell, precision))
+    return np.zeros(2), 1 / (count * (queries_scored(cell, precision) or cell.n))
 
 
 def seconds(cell: Cell, precision: Precision) -> float:

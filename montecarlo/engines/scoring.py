@@ -141,7 +141,8 @@ def least_squares(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
 
 
 def perceptron(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
-    training = train_perceptron(*map(trial.stacked, trial.sample), **cells[0].rule.keywords)
+    x, y = map(trial.stacked, trial.sample)
+    training = train_perceptron(x, y, **cells[0].rule.keywords)
     return _linear(trial, training.weights, updates=training.updates, converged=training.converged)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -99,17 +99,17 @@ class Index:
         if not self._line.distinct:  # the sort does not keep equal points in the order of rows
             return self._by_tree(queries, k)
         ordered = self._line if queries is None else line.Line.of(queries, self.samples)
-        return ordered.rows[:, 1:-1].ravel(), lambda *run: line.along(self._line, ordered, *run, k)
+        return ordered.rows[:, 1:-1].ravel(), partial(line.along, self._line, ordered, k=k)
 
     def _by_tree(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
         tree = self.tree
         routed = home_leaves(tree) if queries is None else route(tree, queries, self.samples)
         columns, rows, homes = routed
-        return rows, lambda *run: walk.walk(tree, columns, homes, *run, k)
+        return rows, partial(walk.walk, tree, columns, homes, k=k)
 
     def _by_scan(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
         blocks = self._blocks
-        queries = blocks.points if queries is None else np.require(queries, requirements="CW")
+        queries = blocks.points if queries is None else np.require(queries, requirements=["C", "W"])
         each = len(queries) // self.samples
 
         def find(start: int, stop: int) -> Array:

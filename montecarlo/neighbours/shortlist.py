@@ -112,7 +112,7 @@ def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Arra
         for i in range(m):  # those beyond k land on the last place, which is then put right
             rank = np.uint64(ranks[i])
             out[min(rank, np.uint64(k - 1))] = rows[i]
-            total, last = total + np.int64(rank), rows[i] if rank == k - 1 else last
+            total, last = total + int(ranks[i]), rows[i] if rank == k - 1 else last
         out[k - 1] = last
     if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
         heapsort(distances, rows, m)

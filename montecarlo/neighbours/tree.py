@@ -70,7 +70,7 @@ def build(points: Array, samples: int) -> Tree:
 
 
 def route(tree: Tree, queries: Array, samples: int) -> tuple[Array, Array, Array]:
-    """The queries' columns and rows in the order of the leaves that they fall in, and the leaves."""
+    """The queries' columns and rows in the order of the leaves they fall in, and those leaves."""
     cloud, homes = Cloud.of(queries), np.empty(len(queries), np.int32)
     _route(tree, cloud, samples, homes, np.empty((depth(tree) + 2, 3), np.int64))
     return cloud.columns, cloud.rows, homes
@@ -170,7 +170,7 @@ def _partition(cloud: Cloud, start: int, stop: int, axis: int, cut: float) -> in
 
 
 @helper
-def _split(values: Array, spare: Array, masks: Array, start: int, stop: int) -> int:
+def _split(values: Array, spare: Array, masks: Array, start: int, stop: int) -> np.int64:
     front, back = np.int64(start), 0
     for j, i in enumerate(range(start, stop, LANES)):
         some, low = load(values, i), np.int64(masks[j])

@@ -150,7 +150,7 @@ def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k:
 
 
 @helper
-def _span(tree: Tree, leaf: int, k: int) -> tuple[int, int]:
+def _span(tree: Tree, leaf: int, k: int) -> tuple[np.int64, np.int64]:
     start, stop = np.int64(tree.nodes[leaf, START]), np.int64(tree.nodes[leaf, STOP])
     return start, min(stop, start + k) if tree.nodes[leaf, CHILD] == COPIES else stop
 

@@ -97,9 +97,9 @@ def add_legend(figure: Figure) -> None:
         legend = figure.legend(
             entries.values(), entries, loc="outside lower center", ncols=columns, handlelength=2.6
         )
-        for handle in legend.legend_handles:
-            if isinstance(handle, PathCollection):  # a sample's dots are too small for a key
-                handle.set_sizes([60])
+        for key in legend.legend_handles:
+            if isinstance(key, PathCollection):  # a sample's dots are too small for a key
+                key.set_sizes([60])
         if legend.get_window_extent().width < 0.97 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
             figure.set_figheight(figure.get_figheight() + max(extra, 0))

@@ -28,7 +28,7 @@ def condense(x: Array, y: Array) -> Array:
     if len(y) == 0:
         return np.arange(0)
     index = Index(x)
-    tree, points = index.tree, np.require(index.points, requirements="CW")
+    tree, points = index.tree, np.require(index.points, requirements=["C", "W"])
     store = Store(
         np.empty_like(points),
         np.empty(len(y), np.int32),

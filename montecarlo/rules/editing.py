@@ -68,11 +68,11 @@ def multiedit(x: Array, y: Array, rng: Generator, parts: int, jobs: int = 1) -> 
     return order, decided
 
 
-def judges(k: int, ratio: float | None, quorum: int = 0) -> Round:
+def judges(k: int, ratio: float | None, quorum: int = 0, jobs: int = 1) -> Round:
     """A round that judges by a reference set of this ratio, or with none by leaving one out."""
     if ratio is None:
-        return partial(wilson, k=k, quorum=quorum)
-    return partial(holdout, k=k, ratio=ratio, quorum=quorum)
+        return partial(wilson, k=k, quorum=quorum, jobs=jobs)
+    return partial(holdout, k=k, ratio=ratio, quorum=quorum, jobs=jobs)
 
 
 def check_judges(n: int, k: int, ratio: float | None) -> None:

@@ -117,7 +117,7 @@ class _Editor(_Nearest):
 
     def _judges(self, n: int, k: int, ratio: float | None, quorum: int = 0) -> Round:
         editing.check_judges(n, whole("k", k), ratio)
-        return partial(editing.judges(k, ratio, quorum), jobs=cores(self.jobs))
+        return editing.judges(k, ratio, quorum, cores(self.jobs))
 
 
 @dataclass(eq=False)

@@ -126,7 +126,7 @@ def read_results(path: Path | str) -> "DataFrame":
 def data_frame(rows: list[Row]) -> "DataFrame":
     import pandas as pd
 
-    columns = {}
+    columns: dict[str, Any] = {}
     for name, kind in COLUMNS.items():
         values = [row[name] for row in rows]
         gaps = kind is not float and None in values

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from montecarlo.engines.cell import Cell
 from montecarlo.sweeps.grid import cells_of, report_skipped
 from montecarlo.sweeps.rows import Row, describe
@@ -43,7 +41,7 @@ def exact_rates(cell: Cell) -> Integral:
 
 
 def _row(cell: Cell, rates: Integral) -> Row:
-    error, reject, *_ = [*np.ravel(rates.value).tolist(), None]
+    error, reject = map(float, rates.value) if cell.rule.rejects else (float(rates.value), None)
     lower, upper = cell.rule.bounds(cell) if cell.rule.bounds else (None, None)
     bayes, classes = float(cell.problem.bayes.value), cell.problem.classes
     knn_limit = cell.rule.name == "knn" and not cell.n

@@ -46,7 +46,7 @@ def cells_of(
         log.warning("No rule here takes %s, so it is ignored.", key)
     choices = [_choices(each, given) for each in rules]
     _check_size(len(problems) * sum(math.prod(map(len, choice.values())) for choice in choices))
-    cells, faults = {}, []
+    cells, faults = dict[Cell, None](), []
     for each, (rule, choice) in product(problems, zip(rules, choices, strict=True)):
         bare = replace(rule, settings=tuple(rule.keywords.items()))  # the cell holds the options
         checked = [[_checked(key, value) for value in values] for key, values in choice.items()]

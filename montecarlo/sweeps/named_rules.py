@@ -36,8 +36,7 @@ def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule
     if isinstance(source, Rule):
         return source
     if not isinstance(source, str):
-        kind = source if isinstance(source, type) else type(source)
-        return _users(kind.__name__, source, more)
+        return _users(_name_of(source), source, more)
     name, _, listed = source.partition(":")
     if name in RULES:
         rule = RULES[name]
@@ -50,6 +49,14 @@ def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule
         raise InputError(f"unknown rule {source!r}: use {', '.join(RULES)} or MODULE:NAME")
     target, code = _imported(match["home"], match["attribute"])
     return _users(match["name"], target, _settings(match["settings"] or "") | more, code)
+
+
+def _name_of(target: Any) -> str:
+    """Such as `KNeighborsClassifier(n_neighbors=3)`, if the object can say so much."""
+    if isinstance(target, type):
+        return target.__name__
+    described = " ".join(repr(target).split())
+    return type(target).__name__ if " at 0x" in described else described
 
 
 def _settings(listed: str) -> dict[str, Any]:
@@ -108,7 +115,8 @@ def _users(name: str, target: Any, settings: dict[str, Any], code: bytes = b"") 
     except (TypeError, ValueError) as error:
         raise InputError(f"cannot make {name} with the settings {settings}: {error}") from None
     digest = hashlib.sha256(code + _fingerprint(model)).hexdigest()[:15]
-    return Rule(name, tuple(sorted(settings.items())), f"r{digest}", direct=_Fitted(model))
+    ordered = tuple(sorted(settings.items()))
+    return Rule(name, settings=ordered, digest=f"r{digest}", direct=_Fitted(model))
 
 
 def _configured(target: Any, settings: dict[str, Any]) -> Any:

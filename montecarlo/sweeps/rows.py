@@ -93,7 +93,7 @@ def row_of(result: Result) -> Row:
         "theory_applies": limit is not None and bool(cell.rule.applies(cell)),
         "method": cell.rule.method(cell) if cell.rule.method else None,
         "samples": result.units,
-        "queries_each": direct.queries_each(cell, result.precision)
+        "queries_each": direct.queries_scored(cell, result.precision)
         if cell.engine == "direct"
         else 1,
         "version": _version(),

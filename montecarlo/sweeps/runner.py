@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ import numpy as np
 import psutil
 from threadpoolctl import ThreadpoolController
 
-from montecarlo.engines.cell import RATES, Cell, Precision
+from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Estimate, Moments, means_and_covariance
 from montecarlo.limits import cores
 from montecarlo.sweeps.grid import ENGINES
@@ -35,15 +35,25 @@ class Result:
     precision: Precision
     estimates: dict[str, Estimate]
     units: int
+    covariance: Array  # of the measures' means
 
     @property
     def error(self) -> Estimate:
         return self.estimates["error"]
 
+    def risk(self, cost: float) -> Estimate:
+        """error + cost · reject, allowing for their being measured on the same queries."""
+        weights, value = (
+            np.array([1, cost]),
+            self.error.value + cost * self.estimates["reject"].value,
+        )
+        variance = max(weights @ self.covariance[:2, :2] @ weights, 0)
+        return replace(self.error, value=value, se=float(variance**0.5))
+
 
 class Workers(NamedTuple):
     executor: Executor
-    count: int
+    threads: int
 
 
 @contextmanager
@@ -165,19 +175,21 @@ class _Run:
         units = self._sums[cell][0, 0]
         means, covariance = means_and_covariance(self._sums[cell])
         offsets, unseen = self.engine.baseline(cell, self.precision, units)
-        estimates = {}
-        for i, measure in enumerate(measures):
-            variance = max(covariance[i, i], 0)
-            if measure in RATES:
-                means[i], variance = means[i] + offsets[i], variance + unseen**2
-            estimates[measure] = Estimate(float(means[i]), variance**0.5, units - 1, self._looks)
-        if "reject" in measures and (accepted := 1 - means[1]) > 1e-12:
-            # The delta method, for a ratio of two rates measured on the same queries.
-            slope = np.array([1, means[0] / accepted]) / accepted
-            variance = max(slope @ (covariance[:2, :2] + unseen**2 * np.eye(2)) @ slope, 0)
-            share = float(means[0] / accepted)
-            estimates["accepted_error"] = Estimate(share, variance**0.5, units - 1, self._looks)
-        return Result(cell, self.precision, estimates, int(units))
+        for i in range(1 + cell.rule.rejects):  # the rates come first
+            means[i] += offsets[i]
+            covariance[i, i] += unseen**2
+        errors = np.sqrt(np.maximum(covariance.diagonal(), 0)).tolist()
+        estimates = {
+            measure: Estimate(mean, se, units - 1, self._looks)
+            for measure, mean, se in zip(measures, means.tolist(), errors, strict=True)
+        }
+        result = Result(cell, self.precision, estimates, int(units), covariance)
+        if cell.rule.rejects and (accepted := 1 - estimates["reject"].value) > 1e-12:
+            # By the delta method, error/accepted varies as the risk does at that cost.
+            share = result.error.value / accepted
+            se = result.risk(share).se / accepted
+            estimates["accepted_error"] = replace(result.error, value=share, se=se)
+        return result
 
 
 class Heartbeat(NamedTuple):
@@ -194,7 +206,7 @@ def run(
     for cell in cells:
         kin.setdefault(cell.kin(), []).append(cell)
     waiting, runs = deque(kin.values()), list[_Run]()
-    window = 3 * pool.count
+    window = 3 * pool.threads
     while runs or waiting:
         room = window - sum(len(each.pending) for each in runs)
         while room > 0:

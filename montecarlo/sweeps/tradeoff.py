@@ -27,9 +27,9 @@ def best_reject_rule(
     At finite n the rates are exact on the line. Elsewhere they are simulated to `se`, and the
     error target must then be met by the whole interval.
     """
-    if (error is None) == (cost is None):
+    if len(goals := [goal for goal in (error, cost) if goal is not None]) != 1:
         raise InputError("give either an error target or a reject cost")
-    if not 0 <= (goal := error if cost is None else cost) <= 1:  # type: ignore[operator]
+    if not 0 <= (goal := goals[0]) <= 1:
         raise InputError(f"the error target or reject cost must be from 0 to 1, not {goal}")
     problem = load_problem(problem)
     ks = [whole("k", each) for each in listed(k)[:1000] if n is None or each <= n]
@@ -48,15 +48,14 @@ def best_reject_rule(
         least = float(problem.expect(chow_risk, cost).value)
         comparison = {"risk": own, "chow_risk": least, "excess_risk": own - least}
     else:
-        assert error is not None
-        meeting = [row for row in rows if row.get("error_high", row["error"]) <= error]
+        meeting = [row for row in rows if (row.get("error_high") or row["error"]) <= goal]
         if not meeting:
             lowest = min(row["error"] for row in rows)
             raise InputError(
                 f"no rule with k up to {max(ks)} errs so little; the best is {lowest:.3g}"
             )
         best = min(meeting, key=lambda row: round(row["reject"], 9))
-        fewest = ChowCurve(problem).reject(error)
+        fewest = ChowCurve(problem).reject(goal)
         comparison = {"chow_reject": fewest, "excess_reject": best["reject"] - fewest}
     shown = ("problem", "rule", "n", "k", "quorum", "error", "error_se", "reject", "reject_se")
     return {column: best.get(column) for column in shown} | comparison

@@ -153,7 +153,7 @@ class Mixture:
         return first.mean[:, None], slopes, (np.log(self.weights) - distances / 2)[:, None]
 
     def _normalised(self, terms: Array) -> tuple[Array, Array, Array]:
-        """From log terms, which are overwritten: the greatest, the sum over it, and the posterior."""
+        """From log terms, overwriting them: the greatest, the sum over it, and the posterior."""
         top = terms.max(axis=0)
         joint = self.by_class(np.exp(np.subtract(terms, top, out=terms), out=terms))
         total = joint.sum(axis=0)

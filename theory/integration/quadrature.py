@@ -80,7 +80,7 @@ def landmarks(axes: Iterable[Axis]) -> Array:
 
 def _crossings(mixture: Mixture) -> list[Axis]:
     """Where two thin Gaussians cross, a stretch of the first axis far shorter than either."""
-    found = []
+    found: list[Axis] = []
     gaussians = [c for c in mixture.components if isinstance(c, Gaussian)]
     for a, b in combinations(gaussians, 2):
         gain = a.cov @ np.linalg.inv(a.cov + b.cov)

@@ -33,7 +33,7 @@ def cylindrical(mixture: Mixture, keep_radius: bool = False) -> Mixture:
     scales = np.sqrt([c.cov[0, 0] for c in mixture.components])
     _, lengths, directions = np.linalg.svd(means, full_matrices=False)
     needs_radius = keep_radius or np.ptp(scales) > NEGLIGIBLE * scales.max()
-    rank = np.count_nonzero(lengths > NEGLIGIBLE * scales.min() + 1e-15 * lengths[0])
+    rank = int(np.sum(lengths > NEGLIGIBLE * scales.min() + 1e-15 * lengths[0]))
     rank = max(rank, int(keep_radius or not needs_radius))
     components = []
     for mean, scale in zip(means @ directions[:rank].T, scales, strict=True):

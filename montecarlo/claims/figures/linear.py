@@ -45,7 +45,9 @@ def projections(x: Array, y: Array) -> Figure:
             w = -w / np.linalg.norm(w)
             marks.plane(above, (-5, 5, -3.2, 3.2), lambda points: points[:, 0])
             marks.points(above, x, y, size=20)
-            marks.limit(above, *np.outer(w, [-7, 7]), tr("direction of projection"))
+            marks.limit(
+                above, [-7 * w[0], 7 * w[0]], [-7 * w[1], 7 * w[1]], tr("direction of projection")
+            )
             above.set_title(title)
             edges = np.histogram_bin_edges(x @ w, 22)
             for label, hatch in enumerate((None, "///")):

@@ -86,7 +86,7 @@ def boundary(x: Array, y: Array, pieces: dict[tuple[int, int], Array]) -> Figure
     def draw(ax: Axes) -> None:
         marks.regions(ax, (-3.6, 3.6, -3, 3), mc.KNN().fit(x, y).predict)
         for number, ends in enumerate(pieces.values(), 1):
-            marks.limit(ax, *ends.T, tr("piece of a bisector"))
+            marks.limit(ax, ends[:, 0], ends[:, 1], tr("piece of a bisector"))
             start, stop = sorted(ends, key=np.linalg.norm)
             step = (
                 min(np.linalg.norm(stop - start) / 2, 1)

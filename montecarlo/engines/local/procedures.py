@@ -37,7 +37,7 @@ def _nearest(around: Surroundings, rows: Array, k: int) -> Array:
 def _survivors(
     around: Surroundings, rows: Array, count: int, rounds: int, cell: Cell
 ) -> tuple[Array, Array]:
-    """The labels of the nearest survivors in a fresh sample about each row, and if it has enough."""
+    """The labels of the nearest survivors in a fresh sample about each row; and if enough."""
     if rounds == 0:
         return _nearest(around, rows, count), np.ones(len(rows), bool)
     neighbours, waiting = around.neighbours(rows, count), np.arange(len(rows))
