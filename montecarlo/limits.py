@@ -8,7 +8,7 @@ from theory.basics import InputError
 
 MOST_CELLS = 200_000
 MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
-SMALLEST_SE = 1e-10
+SMALLEST_SE = 1e-15
 RANGES = {
     "n": (1, 10**12),
     "k": (1, 100_000),

@@ -90,17 +90,20 @@ def has_finite_theory(problem: Problem) -> bool:
 
 def finite_knn_error(problem: Problem, n: int, k: int = 1) -> Integral:
     """The error of k-NN trained on n points."""
-    return _finite(problem, n, k, lambda shares, eta: error_of(majority(shares, k), eta))
+    return finite_rates(problem, n, k, lambda shares, eta: error_of(majority(shares, k), eta))
 
 
 def finite_reject_rates(problem: Problem, n: int, k: int, quorum: int) -> Integral:
     """The error and reject rate of the (k, k′) rule trained on n points."""
-    return _finite(
+    return finite_rates(
         problem, n, k, lambda shares, eta: rates_of(reaches_quorum(shares, k, quorum), eta)
     )
 
 
-def _finite(problem: Problem, n: int, k: int, rates: Callable[[Array, Array], Array]) -> Integral:
+def finite_rates(
+    problem: Problem, n: int, k: int, rates: Callable[[Array, Array], Array]
+) -> Integral:
+    """E[rates(the chances of each vote, the query's posterior)], for k votes from n points."""
     if not has_finite_theory(problem):
         raise InputError(
             f"{problem.name} has no exact value at finite n, which needs a problem on the line or"

@@ -34,6 +34,15 @@ def reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
     return rates_of(reaches_quorum(eta, k, quorum), eta)
 
 
+def rates_by_quorum(votes: Array, eta: Array, k: int) -> Array:
+    """Both rates at each quorum in turn, when votes fall with the chances `votes`."""
+    return np.hstack([rates_of(reaches_quorum(votes, k, quorum), eta) for quorum in quorums(k)])
+
+
+def quorums(k: int) -> range:
+    return range(k // 2 + 1, k + 1)
+
+
 def edit_reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
     """1-NN after independent (k, k′) judges: with S = g_0 + Σ η_i g_i, it says i at η_i g_i/S."""
     eta = np.asarray(eta, float)
@@ -82,5 +91,10 @@ class ChowCurve:
         return np.max(self.risks - np.multiply.outer(reject, self.costs), axis=-1)
 
     def reject(self, error: float) -> float:
-        """The fewest rejects with which any rule errs this little, from below."""
-        return float(max(np.max((self.risks[1:] - error) / self.costs[1:]), 0))
+        """The fewest rejects with which any rule errs this little."""
+        costs, risks = self.costs, self.risks
+        for _ in range(2):  # twice, close in on the line that is tangent there
+            best = int(np.argmax((risks[1:] - error) / costs[1:])) + 1
+            costs = np.linspace(costs[best - 1], costs[min(best + 1, len(costs) - 1)], 17)
+            risks = self._problem.expect(chow_risk, costs).value
+        return float(max(np.max((risks[1:] - error) / costs[1:]), 0))

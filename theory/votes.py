@@ -1,9 +1,13 @@
 """How k independent votes, each for class i with probability η_i, come out."""
 
+from functools import cache
+
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from theory.basics import Array
+
+_gauss_rule = cache(special.roots_sh_legendre)
 
 
 def binomial_tail(k: int, least: int, p: Array) -> Array:
@@ -34,17 +38,19 @@ def _wins_with_half_or_fewer(eta: Array, k: int) -> Array:
     unit circle, and which is a polynomial in t that Gauss's rule integrates exactly.
     """
     classes = eta.shape[1]
-    points = 2 * int(4.5 * np.sqrt(k) + 10) + 1  # a total this far from k has no measurable chance
+    # No total is this far from k, or none with a measurable chance.
+    points = min(max(k, k // 2 * classes - k) + 1, int(9 * np.sqrt(k) + 20)) | 1
     angles = 2 * np.pi * np.arange(points // 2 + 1) / points
     reader = np.where(angles > 0, 2, 1) * np.exp(-1j * k * angles) / points
     rates = k * eta.T[:, :, None]
+    log_rates = np.log(np.maximum(rates, 1e-300))
     fewer = np.zeros((classes, len(eta), len(angles)), complex)
     others, wins = np.ones_like(fewer), np.zeros((classes, len(eta)))
     for m in range(k // 2 + 1):
-        chance = np.exp(special.xlogy(m, rates) - rates - special.gammaln(m + 1))
+        chance = np.exp(m * log_rates - rates - special.gammaln(m + 1))
         exactly = chance * np.exp(1j * m * angles)
         if m * classes >= k:
-            draws, weights = special.roots_sh_legendre((min(classes, k // m) + 1) // 2)
+            draws, weights = _gauss_rule((min(classes, k // m) + 1) // 2)
             for t, weight in zip(draws, weights, strict=True):
                 beaten = fewer + t * exactly
                 # Each class's product over the others: those before it, then those after.
@@ -56,4 +62,4 @@ def _wins_with_half_or_fewer(eta: Array, k: int) -> Array:
                     beaten[j] *= beaten[j + 1]
                 wins += weight * np.einsum("cna,cna,a->cn", others, exactly, reader).real
         fewer += exactly
-    return np.maximum(wins.T, 0) / stats.poisson.pmf(k, k)
+    return np.maximum(wins.T, 0) / np.exp(k * np.log(k) - k - special.gammaln(k + 1))

@@ -20,7 +20,7 @@ from theory import InputError, Problem, load_problem
 
 HUGE = 10**12
 SHARPNESS = 10  # standard errors to a tolerance, which leaves room for the widened interval
-MOST_BLOCKS = {"direct": 4000, "local": 1000}  # past these a check is left inconclusive
+BUDGET = 8.0  # for one cell, in seconds of one core; a check that needs more is left inconclusive
 
 
 class Lab:
@@ -59,7 +59,7 @@ class Lab:
     ) -> list[Result]:
         """As `montecarlo.sweep`, in the order of the grid. No cell is run twice."""
         asked = precision_of(se, repeats, queries, self.seed)
-        precision = replace(asked, watched=watched, most_blocks=MOST_BLOCKS.get(engine, 1000))
+        precision = replace(asked, watched=watched, budget=BUDGET)
         cells = []
         for cell in cells_of(problem, rule, n=n, **options):
             baseline = cells_of(cell.problem, versus, n=cell.n)[0] if versus else None
@@ -146,7 +146,13 @@ class Lab:
             cell.k * (1 + cell.m * bool(cell.ratio)),
         )
         *_, farthest = (neighbours.take(rows) for _ in range(depth))
-        moved = abs(mixture.posterior(around.x + farthest) - around.posterior).sum(axis=1) / 2
+        # A vote cannot tell a neighbour from its mirror image, but a judge of that neighbour can.
+        seen = (
+            mixture.posterior(around.x + farthest)
+            if cell.ratio
+            else around.label_chances(around.x, farthest)
+        )
+        moved = abs(seen - around.posterior).sum(axis=1) / 2
         return float(moved.mean()) * local.draws(replace(cell, ratio=cell.ratio and np.inf))
 
 

@@ -107,7 +107,7 @@ class Precision:
     queries: int = 0
     seed: int = 0
     watched: tuple[str, ...] = RATES  # the measures that must reach `se`
-    most_blocks: float = np.inf  # after which a run gives up on `se`
+    budget: float = np.inf  # seconds by the engine's cost formula, after which a cell gives up
 
     def stream(self, *key: object) -> np.random.Generator:
         """Random numbers that depend on the seed and the key, and on nothing else."""

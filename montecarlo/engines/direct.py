@@ -107,13 +107,19 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     return np.zeros(2), 1 / (count * (queries_scored(cell, precision) or cell.n))
 
 
-def seconds(cell: Cell, precision: Precision) -> float:
-    """A fixed, rough formula for the time on one core."""
-    d, each = cell.problem.dim, queries_each(cell, precision)
-    search = min(cell.n * (d + 4) / 80, 20 * 1.8 ** min(d, 40) * (1 + cell.k / 10) ** 0.6)
-    replicate = cell.n * (20 + 15 * d) + each * (30 + 10 * d + 10 * cell.k + search)
-    needed = (0.05 / each + 0.02 / cell.n) / precision.se**2 if precision.se else 0
-    return 1e-9 * replicate * (precision.repeats or max(needed, LEAST_UNITS))
+def unit_seconds(cell: Cell, precision: Precision) -> float:
+    """A fixed, rough formula for one replicate's time on one core."""
+    d, each = cell.problem.dim, queries_scored(cell, precision)
+    search = min(cell.n * (d + 4) / 100, 15 * 1.8 ** min(d, 40) * (1 + cell.k / 10) ** 0.6)
+    return 1e-9 * (cell.n * (10 + 10 * d) + each * (10 + 5 * d + 8 * cell.k + search))
+
+
+def units_needed(cell: Cell, precision: Precision) -> float:
+    if precision.se is None:
+        return precision.repeats
+    return max(
+        (0.05 / queries_each(cell, precision) + 0.02 / cell.n) / precision.se**2, LEAST_UNITS
+    )
 
 
 def memory(cell: Cell, precision: Precision) -> float:

@@ -132,7 +132,11 @@ def _better_locally(cell: Cell, precision: Precision) -> bool:
     except InputError:
         return False
     too_large = max(cell.n, precision.queries) > 10**7
-    return too_large or local.seconds(cell, precision) < direct.seconds(cell, precision)
+    cost = {
+        e: e.unit_seconds(cell, precision) * e.units_needed(cell, precision)
+        for e in (local, direct)
+    }
+    return too_large or cost[local] < cost[direct]
 
 
 def _check_memory(cell: Cell, precision: Precision) -> None:

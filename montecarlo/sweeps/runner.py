@@ -151,7 +151,8 @@ class _Run:
             result = self._result(cell, measures)
             errors = [result.estimates[m].se for m in self.precision.watched if m in measures]
             excess = max(errors) / self.precision.se
-            if enough and (excess <= 1 or self._added >= self.precision.most_blocks):
+            spent = units * self.engine.unit_seconds(cell, self.precision)
+            if enough and (excess <= 1 or spent >= self.precision.budget):
                 yield result
             else:
                 going.append(cell)
@@ -167,7 +168,7 @@ class _Run:
             self._started = self._started if self._added > 2 else time.monotonic()  # past compiling
             return
         left = (time.monotonic() - self._started) * self._added / (self._added - 2) / share_done
-        if left > LONG and self.precision.most_blocks == np.inf:
+        if left > LONG and self.precision.budget == np.inf:
             self._warned = True
             log.warning("%s will take about %s at this precision.", self.cells[0], duration(left))
 

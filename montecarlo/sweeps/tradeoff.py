@@ -1,13 +1,15 @@
 """Which (k, k′) rule to use, and how far it falls short of Chow's."""
 
+from functools import partial
 from typing import Any
 
-from montecarlo.limits import whole
+from montecarlo.limits import check_k, whole
 from montecarlo.sweeps import sweep_rows
-from montecarlo.sweeps.exact import theory_rows
 from montecarlo.sweeps.grid import listed
 from montecarlo.sweeps.rows import Row
-from theory import ChowCurve, InputError, chow_risk, load_problem, risk
+from theory import ChowCurve, InputError, Problem, chow_risk, load_problem, risk
+from theory.finite import finite_rates, has_finite_theory
+from theory.rejecting import quorums, rates_by_quorum
 
 
 def best_reject_rule(
@@ -17,7 +19,7 @@ def best_reject_rule(
     cost: float | None = None,
     n: int | None = None,
     k: Any = range(1, 26),
-    se: float = 2e-4,
+    se: float = 5e-4,
     seed: int = 0,
     jobs: int | None = None,
 ) -> Row:
@@ -32,13 +34,15 @@ def best_reject_rule(
     if not 0 <= (goal := goals[0]) <= 1:
         raise InputError(f"the error target or reject cost must be from 0 to 1, not {goal}")
     problem = load_problem(problem)
-    ks = [whole("k", each) for each in listed(k)[:1000] if n is None or each <= n]
-    if len(listed(k)) > 1000 or sum(ks) > 100_000:
+    n = None if n is None else whole("n", n)
+    if len(listed(k)) > 1000 or sum(ks := sorted({whole("k", each) for each in listed(k)})) > 10**4:
         raise InputError("that is too many (k, quorum) pairs to try: list fewer or smaller k")
-    rules = [f"reject:k={each},quorum={q}" for each in ks for q in range(each // 2 + 1, each + 1)]
-    if n is None or problem.dim == 1:
-        rows = theory_rows(problem, rules, n=n)
+    check_k(ks[0], n or ks[0])
+    ks = [each for each in ks if each <= (n or each)]
+    if n is None or (problem.dim == 1 and has_finite_theory(problem)):
+        rows = [row for each in ks for row in _exact_rows(problem, n, each)]
     else:
+        rules = [f"reject:k={each},quorum={quorum}" for each in ks for quorum in quorums(each)]
         rows = sweep_rows(problem, rules, n, se=se, seed=seed, jobs=jobs)
 
     # Rounded, so that of rules that are equally good the one with the least k is chosen.
@@ -59,3 +63,16 @@ def best_reject_rule(
         comparison = {"chow_reject": fewest, "excess_reject": best["reject"] - fewest}
     shown = ("problem", "rule", "n", "k", "quorum", "error", "error_se", "reject", "reject_se")
     return {column: best.get(column) for column in shown} | comparison
+
+
+def _exact_rows(problem: Problem, n: int | None, k: int) -> list[Row]:
+    """One integral serves every quorum."""
+    rates = partial(rates_by_quorum, k=k)
+    found = finite_rates(problem, n, k, rates) if n else problem.expect(lambda eta: rates(eta, eta))
+    cell = {"problem": problem.name, "rule": "reject", "n": n, "k": k}
+    return [
+        cell | {"quorum": quorum, "error": error, "reject": reject}
+        for quorum, (error, reject) in zip(
+            quorums(k), found.value.reshape(-1, 2).tolist(), strict=True
+        )
+    ]

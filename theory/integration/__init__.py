@@ -7,7 +7,7 @@ from theory.distributions import Mixture
 from theory.integration.convolution import by_convolution, separable
 from theory.integration.quadrature import Integrand, on_line, on_plane
 from theory.integration.reduction import reduced
-from theory.integration.sampling import by_sobol
+from theory.integration.sampling import by_histogram, by_sobol
 
 
 def average(mixture: Mixture, g: Integrand) -> Integral:
@@ -21,4 +21,6 @@ def expect(mixture: Mixture, f: Callable[[Array], Array]) -> Integral:
     mixture = reduced(mixture)
     if mixture.dim > 2 and separable(mixture):
         return by_convolution(mixture, f)
+    if mixture.dim > 2 and mixture.classes == 2:
+        return by_histogram(mixture, f)
     return average(mixture, lambda _, eta: f(eta))

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import stats
 from theory import integration
 from theory.basics import Array, InputError, Integral
 from theory.distributions import Component, Gaussian, Mixture, Product, axis, independent
-from theory.integration.sampling import BATCH, STREAMS, pooled
+from theory.integration.sampling import BATCH, STREAMS, doubling
 from theory.nearest import bayes_error
 
 MOST_DIMENSIONS = 1000
@@ -139,10 +139,14 @@ class Problem:
         if isinstance(self.law, Mixture):
             return integration.expect(self.law, lambda eta: f(eta, *args, **kwargs))
 
-        def batch(rng: np.random.Generator) -> Array:
-            return f(self.posterior(self.sample(BATCH, rng)[0]), *args, **kwargs).mean(axis=0)
+        rng = np.random.default_rng(0)
 
-        return pooled([partial(batch, rng) for rng in np.random.default_rng(0).spawn(STREAMS)], 128)
+        def stage(start: int, stop: int) -> Array:
+            samples = (self.sample(BATCH, rng)[0] for _ in range(STREAMS * (stop - start)))
+            means = np.array([f(self.posterior(x), *args, **kwargs).mean(axis=0) for x in samples])
+            return means.reshape(-1, STREAMS, *means.shape[1:]).sum(axis=0)
+
+        return doubling(stage, most_batches=128)
 
     @cached_property
     def bayes(self) -> Integral:

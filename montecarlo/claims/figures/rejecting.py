@@ -3,7 +3,6 @@
 import numpy as np
 
 import montecarlo as mc
-import theory
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Figure
 from montecarlo.language import power, tr
@@ -12,6 +11,7 @@ from montecarlo.plotting.marks import Axes
 from montecarlo.sweeps.runner import Result
 from theory import ChowCurve, Problem, load_problem
 from theory.basics import Array
+from theory.rejecting import rates_by_quorum
 
 
 def reject_region(lab: Lab) -> Figure:
@@ -36,10 +36,8 @@ def reject_region(lab: Lab) -> Figure:
 
 
 def trade_off(problem: Problem, chow: ChowCurve, runs: list[list[Result]]) -> Figure:
-    def limits(eta: Array, k: int) -> Array:
-        return np.hstack([theory.reject_rates(eta, k, q) for q in range(k // 2 + 1, k + 1)])
-
-    curves = {k: problem.expect(limits, k).value.reshape(-1, 2) for k in (3, 9, 25)}
+    limits = {k: problem.expect(lambda eta, k=k: rates_by_quorum(eta, eta, k)) for k in (3, 9, 25)}
+    curves = {k: limit.value.reshape(-1, 2) for k, limit in limits.items()}
 
     def draw(left: Axes, right: Axes) -> None:
         reach = np.linspace(0, min(1.05 * curves[25][-1, 1] + 0.01, 1), 80)

@@ -88,10 +88,10 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     limit = cell.textbook_limit() if cell.control else None
     if limit is None:
         return np.zeros(2), unmet + 1e-13
-    if precision.se and limit.accuracy > 0.9 * precision.se and precision.most_blocks == np.inf:
+    if precision.se and limit.accuracy > 0.9 * precision.se and precision.budget == np.inf:
         raise InputError(
-            f"{cell}: the limit is known only to {limit.accuracy:.1g}, so the local engine cannot"
-            f" reach se = {precision.se:g}"
+            f"{cell}: the limit is known only to {limit.accuracy:.1g}, so no length of time takes"
+            f" the local engine to se = {precision.se:g}"
         )
     return np.r_[limit.value, 0][:2], unmet + limit.accuracy
 
@@ -133,15 +133,19 @@ def _editing_draws(mixture: Mixture, k: int, rounds: int) -> float:
     return float(cost.mean())
 
 
-def seconds(cell: Cell, precision: Precision) -> float:
-    """A fixed, rough formula for the time on one core."""
+def unit_seconds(cell: Cell, precision: Precision) -> float:
+    """A fixed, rough formula for one unit's time on one core."""
     d, parts = cell.problem.dim, len(cell.problem.mixture.components)
-    query = 30 * parts * (d + 2) + (draws(cell) + 1) * (60 + 5 * parts * d + 15 * d**1.5)
-    variance = 0.03 * (cell.k / cell.n) ** (2 / d) + 0.03 * (
-        cell.problem.classes > 3 and cell.k > 5
-    )
-    needed = max(variance / precision.se**2, 1 / precision.se, 2048) if precision.se else 0
-    return 1e-9 * query * (needed or precision.repeats * precision.queries)
+    query = 20 * parts * (d + 2) + (draws(cell) + 1) * (120 + 3 * parts * d + 10 * d**1.5)
+    return 1e-9 * query * (1 if cell.control else _block_size(cell))
+
+
+def units_needed(cell: Cell, precision: Precision) -> float:
+    if precision.se is None:
+        return precision.repeats * precision.queries
+    variance = 0.05 * (cell.k / cell.n) ** (2 / cell.problem.dim)
+    variance += 0.03 * (cell.problem.classes > 3 and cell.k > 5)  # the labels are then drawn
+    return max(variance / precision.se**2, 2 * FIRST_BLOCK)
 
 
 def memory(cell: Cell, precision: Precision) -> float:
