@@ -10,7 +10,7 @@ from theory import Problem
 
 CAUCHY = Problem.from_distributions([stats.cauchy(), stats.cauchy(2)], name="cauchy")
 SMALL = [("triangular", 10, 1), ("triangular", 10, 3), ("gaussians", 10, 1), ("gaussians", 100, 5)]
-SMALL += [(CAUCHY, 1000, 1), ("gaussians", 10**4, 1)]
+SMALL += [(CAUCHY, 1000, 1), ("gaussians", 10**4, 1), ("gaussians:shift=100", 10, 1)]
 LARGE = [
     (CAUCHY, 10**6, 1),
     (CAUCHY, 10**9, 3),

@@ -169,3 +169,23 @@ def test_the_margin():
 def test_theory_refuses_what_it_does_not_have(problem, rule, options, offer):
     with pytest.raises(InputError, match=offer):
         theory_rows(problem, rule, **options)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: theory.knn_error([0.8, 0.2], 0),
+        lambda: theory.knn_error([0.8, 0.8], 3),
+        lambda: theory.nn_error([0.1, 0.2, 0.3]),
+        lambda: theory.bayes_error(0.2),
+        lambda: theory.cover_hart(0.7, 2),
+    ],
+)
+def test_nonsense_is_refused(call):
+    with pytest.raises(InputError):
+        call()
+
+
+def test_disjoint_classes_err_only_when_a_sample_lacks_one():
+    found = theory.finite_knn_error(load_problem("separable:d=1,margin=2"), 10)
+    assert abs(found.value - 2.0**-10) <= found.accuracy < 1e-8

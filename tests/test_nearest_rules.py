@@ -156,3 +156,12 @@ def test_why_editing_stops():
     assert mc.Holdout(m=50).fit(range(64), [0] * 64).stopped_ == "too few points to judge by"
     counts = mc.Multiedit(m=None).fit(*sample()).counts_
     assert counts[-7] > counts[-6] == counts[-1]
+
+
+def test_when_every_point_is_rejected():
+    assert mc.EditReject(4).fit(range(20), np.arange(20) % 2).predict([1.2]) == [mc.REJECT]
+
+
+def test_tied_votes_asked_one_at_a_time():
+    rule = mc.KNN(2).fit([0, 1], [0, 1])
+    assert abs(np.mean([rule.predict([x]) for x in np.linspace(0, 1, 400)]) - 0.5) < 4 * 0.025

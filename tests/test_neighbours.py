@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 from montecarlo.neighbours import Index
 from tests import naive
 from tests.support import ROOT
+from theory import InputError
 
 KERNELS = [("line", 1), ("tree", 1), ("tree", 2), ("tree", 7), ("scan", 2), ("scan", 30)]
 SHAPES = {
@@ -116,3 +117,18 @@ def test_a_processor_without_wide_vectors(tmp_path):
         "check('tree', 2, 'normal'); check('scan', 30, 'grid'); print('same')"
     )
     assert python(code, ROOT, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "same"
+
+
+def test_a_query_beyond_single_precision():
+    x, queries = np.split(np.random.default_rng(0).standard_normal((20_065, 20)), [20_000])
+    queries[1, 0] = 1e40
+    found = Index(x, kernel="scan").nearest(queries, 1)
+    np.testing.assert_array_equal(found[2:], naive.nearest(x, queries[2:], 1))
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_what_is_not_finite_never_reaches_a_kernel(bad):
+    good, spoilt = np.ones((3, 2)), np.array([[0, 1], [bad, 2]])
+    for points, queries in ((good, spoilt), (spoilt, good)):
+        with pytest.raises(InputError):
+            Index(points).nearest(queries, 1)

@@ -39,12 +39,12 @@ def test_a_heat_map_marks_the_best_k():
     ax, labels = legend(table)
     best = table.loc[table.groupby("n")["error"].idxmin(), "k"]
     assert labels == ["best k"]
-    assert [[1, 3, 9, 27][i] for i in ax.lines[0].get_ydata()] == best.tolist()
+    assert [[1, 3, 9, 27][i] for i in ax.lines[0].get_ydata().astype(int)] == best.tolist()
 
 
 def test_runs_are_never_joined():
     table = pd.concat([mc.sweep("gaussians", "wilson", [10, 100], seed=s, **QUICK) for s in (1, 2)])
-    assert {"seed = 1", "seed = 2", "textbook formula (not this procedure's limit)"} <= set(
+    assert {"seed = 1", "seed = 2", "textbook formula, where it is not the limit"} <= set(
         legend(table)[1]
     )
 

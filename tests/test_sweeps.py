@@ -184,3 +184,29 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(centroid, tmp_pat
             == command(*words).stdout
             != ""
         )
+
+
+def test_a_replicate_has_one_sample_whatever_the_work():
+    class Recorder:
+        def fit(self, x, y):
+            seen[-1].append(x.sum())
+
+        def predict(self, x):
+            return [0] * len(x)
+
+    seen = []
+    for repeats, queries in ((5, 10), (3, 30_000), (600, 10)):
+        seen.append([])
+        sweep_rows("ripley", Recorder, 100, repeats=repeats, queries=queries, jobs=1)
+    assert seen[0][:3] == seen[1] == seen[2][:3]
+    assert len(set(seen[2])) == 600
+
+
+def test_a_changed_constant_in_a_rules_module(tmp_path):
+    words = ["sweep", "--problem=gaussians", "--rule=cut:Cut", "--n=50", "--se=0.01", "--out=a.csv"]
+    for cut in ("1", "1", "1000"):
+        code = f"CUT = {cut}\nclass Cut:\n def __init__(s): s.f = lambda x: x > CUT\n"
+        code += " def fit(s, x, y): pass\n def predict(s, x): return s.f(x[:, 0])"
+        (tmp_path / "cut.py").write_text(code)
+        command(*words, cwd=tmp_path)
+    assert mc.read_results(tmp_path / "a.csv")["error"].round(1).tolist() == [0.2, 0.5]

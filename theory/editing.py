@@ -9,7 +9,7 @@ from scipy import optimize
 
 from theory.basics import Array
 from theory.nearest import error_of
-from theory.votes import majority
+from theory.votes import as_posteriors, majority
 
 
 def edited_posterior(eta: ArrayLike, k: int = 1, m: int = 1) -> Array:
@@ -17,7 +17,7 @@ def edited_posterior(eta: ArrayLike, k: int = 1, m: int = 1) -> Array:
 
     g_i is the chance that a k-NN judge says class i. For k = 1 this is η^(2^m), normalised.
     """
-    eta = np.asarray(eta, float)
+    eta = as_posteriors(eta)
     # Rounding would break a tie for the lead, and each round would widen the break.
     leaders = eta == eta.max(axis=-1, keepdims=True)
     for _ in range(m):
@@ -29,7 +29,7 @@ def edited_posterior(eta: ArrayLike, k: int = 1, m: int = 1) -> Array:
 
 def edited_error(eta: ArrayLike, k: int = 1, m: int = 1) -> Array:
     """The limit of 1-NN on the survivors of m rounds."""
-    return error_of(edited_posterior(eta, k, m), np.asarray(eta, float))
+    return error_of(edited_posterior(eta, k, m), as_posteriors(eta))
 
 
 def worst_edited_ratio(k: int = 1, m: int = 1) -> float:

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from theory.basics import Array
-from theory.votes import binomial_tail, majority
+from theory.basics import Array, InputError
+from theory.votes import as_posteriors, binomial_tail, majority
 
 
 def error_of(decision: Array, eta: Array) -> Array:
@@ -21,7 +21,7 @@ def error_of(decision: Array, eta: Array) -> Array:
 
 def bayes_error(eta: ArrayLike) -> Array:
     """r = 1 − max η_i, the least error of any rule."""
-    return 1 - np.max(eta, axis=-1)
+    return 1 - as_posteriors(eta).max(axis=-1)
 
 
 def nn_error(eta: ArrayLike) -> Array:
@@ -31,7 +31,7 @@ def nn_error(eta: ArrayLike) -> Array:
 
 def knn_error(eta: ArrayLike, k: int) -> Array:
     """The limit of k-NN: its votes are Multinomial(k, η), and a tie is split evenly."""
-    eta = np.asarray(eta, float)
+    eta = as_posteriors(eta)
     return error_of(majority(eta, k), eta)
 
 
@@ -43,19 +43,19 @@ def two_class_error(r: ArrayLike, k: int) -> Array:
 
 def cover_hart(bayes: ArrayLike, classes: int) -> Array:
     """P*(2 − cP*/(c − 1)), the most that 1-NN errs in the limit."""
-    bayes = np.asarray(bayes, float)
+    bayes = _as_rate(bayes, classes)
     return bayes * (2 - classes * bayes / (classes - 1))
 
 
 def cover_hart_inverse(nn_limit: ArrayLike, classes: int) -> Array:
     """The least Bayes error that a 1-NN limit P allows: (c − 1)/c · (1 − √(1 − cP/(c − 1)))."""
-    nn_limit = np.asarray(nn_limit, float)
+    nn_limit = _as_rate(nn_limit, classes)
     return nn_limit / (1 + np.sqrt(np.maximum(1 - classes * nn_limit / (classes - 1), 0)))
 
 
 def knn_bound(bayes: ArrayLike, k: int) -> Array:
     """C_k(P*), for two classes: the least concave function above a_k on [0, ½]."""
-    bayes = np.asarray(bayes, float)
+    bayes = _as_rate(bayes, 2)
     touch, slope = tangent(k)
     return np.where(bayes < touch, slope * bayes, two_class_error(bayes, k))
 
@@ -87,3 +87,10 @@ def triangular_nn_error(n: ArrayLike) -> Array:
     """The exact 1-NN error on the densities 2x and 2 − 2x, from n points."""
     n = np.asarray(n, float)
     return 1 / 3 + (3 * n + 5) / (2 * (n + 1) * (n + 2) * (n + 3))
+
+
+def _as_rate(error: ArrayLike, classes: int) -> Array:
+    error, guessing = np.asarray(error, float), 1 - 1 / classes
+    if not ((error > -1e-4) & (error < guessing + 1e-4)).all():  # an integral may overshoot
+        raise InputError(f"with {classes} classes, this error rate must be from 0 to {guessing:g}")
+    return error.clip(0, guessing)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from theory.basics import Array, InputError, Integral
 from theory.nearest import bayes_error, error_of
 from theory.problems.problem import Problem
-from theory.votes import binomial_tail
+from theory.votes import as_posteriors, binomial_tail
 
 
 def check_quorum(k: int, quorum: int) -> None:
@@ -30,7 +30,7 @@ def rates_of(decision: Array, eta: Array) -> Array:
 
 def reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
     """The limit of the (k, k′) rule: error Σ g_i (1 − η_i), reject rate g_0 = 1 − Σ g_i."""
-    eta = np.asarray(eta, float)
+    eta = as_posteriors(eta)
     return rates_of(reaches_quorum(eta, k, quorum), eta)
 
 
@@ -45,7 +45,7 @@ def quorums(k: int) -> range:
 
 def edit_reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
     """1-NN after independent (k, k′) judges: with S = g_0 + Σ η_i g_i, it says i at η_i g_i/S."""
-    eta = np.asarray(eta, float)
+    eta = as_posteriors(eta)
     g = reaches_quorum(eta, k, quorum)
     survival = 1 - error_of(g, eta)
     return rates_of(eta * g / survival[..., None], eta)

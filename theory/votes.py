@@ -3,11 +3,19 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
-from theory.basics import Array
+from theory.basics import Array, InputError
 
 _gauss_rule = cache(special.roots_sh_legendre)
+
+
+def as_posteriors(eta: ArrayLike) -> Array:
+    eta = np.asarray(eta, float)
+    if eta.ndim == 0 or not (abs(eta.sum(axis=-1) - 1) < 1e-5).all() or (eta < 0).any():
+        raise InputError("a posterior is a row of chances, one for each class, that sum to 1")
+    return eta
 
 
 def binomial_tail(k: int, least: int, p: Array) -> Array:
@@ -18,6 +26,8 @@ def binomial_tail(k: int, least: int, p: Array) -> Array:
 def majority(eta: Array, k: int) -> Array:
     """The chance that each class wins the vote, a tie being split evenly."""
     classes = eta.shape[-1]
+    if k < 1 or k % 1:
+        raise InputError(f"k must be a whole number from 1, not {k}")
     if k <= 2:
         return eta
     if classes == 2:

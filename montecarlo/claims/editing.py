@@ -12,7 +12,7 @@ from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Evidence, Note, claim, example
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
 from montecarlo.engines.cell import Cell
-from montecarlo.engines.estimate import Estimate, log_slope
+from montecarlo.engines.estimate import Estimate, combined, log_slope
 from montecarlo.language import tr
 from theory import edited_error, load_problem
 
@@ -64,6 +64,8 @@ def edit_limit(lab: Lab) -> Evidence:
         effect = problem.expect(theory.nn_error).value - limit.value
         for reading in lab.limit(problem, "holdout", k=k, ratio="inf", effect=effect):
             yield reading.equals(limit)
+    if lab.own:
+        return
     yield _at_ratio_64(lab).equals(load_problem("flat").expect(edited_error))
     r = np.linspace(0, 0.5, 1001)
     eta = np.c_[1 - r, r]
@@ -86,8 +88,8 @@ def edit_repeated(lab: Lab) -> Evidence:
     Every point is judged independently: in round $M$, by a fresh sample that has itself been
     edited $M - 1$ times.
 
-    Simulate that recursion on the local engine. The direct witness is two rounds of holdout at
-    ratio 16, under the posterior 0.9, where that ratio is large enough.
+    Simulate that recursion on the local engine. The direct witness is two rounds of holdout
+    under a flat posterior, extrapolated from ratios 4 and 16.
     """
     problem = lab.problem("gaussians")
     limits = [problem.expect(edited_error, 1, m) for m in range(4)]
@@ -95,9 +97,17 @@ def edit_repeated(lab: Lab) -> Evidence:
         effect = limits[m - 1].value - limits[m].value
         for reading in lab.limit(problem, "holdout", m=m, ratio="inf", effect=effect):
             yield reading.equals(limits[m])
-    flat = load_problem("flat:posterior=0.9/0.1")
-    witness = lab.read(flat, "holdout", LARGE, m=2, ratio=16, repeats=500, queries=2000)
-    yield witness.equals(flat.expect(edited_error, 1, 2))
+    if not lab.own:
+        # The excess falls as 1/(1 + ratio), and a ratio that ends it would leave too few survivors.
+        runs = [
+            lab.errors("flat", "holdout", LARGE, m=2, ratio=ratio, repeats=repeats, queries=4000)[0]
+            for ratio, repeats in ((4, 100), (16, 1500))
+        ]
+        witness = combined([-5 / 12, 17 / 12], runs)
+        reading = Reading(
+            tr("two rounds of holdout, extrapolated"), witness, DIRECT_TOLERANCE, False
+        )
+        yield reading.equals(load_problem("flat").expect(edited_error, 1, 2))
     last = problem.expect(edited_error, 1, 60)
     rounding = max(10 * (last.accuracy + problem.bayes.accuracy), 1e-8)
     yield Reading(tr("the formula at M = 60"), last, rounding).equals(problem.bayes, "P*")
@@ -125,11 +135,12 @@ def edit_split(lab: Lab) -> Evidence:
         "The textbook's editing formula is not the limit of the usual procedures. With posterior"
         " 0.8 on a line it gives {formula:.4f}, but equal halves give {halves:.4f} and Wilson's"
         " rule {wilson:.4f}. It needs independent judges: a reference set 64 times the edited one"
-        " gives {last:.4f}.",
+        " gives {last:.4f} (standard errors at most {se:.4f}).",
         formula=formula.value,
         halves=errors[1].value,
         wilson=wilson.value,
         last=last.estimate.value,
+        se=max(errors[1].se, wilson.se, last.estimate.se),
     )
     yield Note(finding, headline=True)
     yield figures.against_ratio(lab, [*ratios, 64], [*errors, last.estimate], formula.value)

@@ -14,9 +14,9 @@ from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import Surroundings
 from montecarlo.language import power, tr
-from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
+from montecarlo.sweeps.grid import cells_of, precision_of, serves_locally, with_engine
 from montecarlo.sweeps.runner import Result, Workers, results
-from theory import InputError, Problem, load_problem
+from theory import Problem, load_problem
 
 HUGE = 10**12
 SHARPNESS = 10  # standard errors to a tolerance, which leaves room for the widened interval
@@ -60,11 +60,10 @@ class Lab:
         """As `montecarlo.sweep`, in the order of the grid. No cell is run twice."""
         asked = precision_of(se, repeats, queries, self.seed)
         precision = replace(asked, watched=watched, budget=BUDGET)
-        cells = []
-        for cell in cells_of(problem, rule, n=n, **options):
-            baseline = cells_of(cell.problem, versus, n=cell.n)[0] if versus else None
-            cell = replace(cell, versus=baseline, fixed_counts=fixed_counts, control=control)
-            cells.append(with_engine(cell, engine, precision))
+        cells = [
+            with_engine(cell, engine, precision, fixed_counts=fixed_counts, control=control)
+            for cell in cells_of(problem, rule, versus=versus, n=n, **options)
+        ]
         missing = [cell for cell in cells if (cell, precision) not in self._done]
         for cell, result in results(missing, precision, self.pool).items():
             self._done[cell, precision] = result
@@ -129,11 +128,7 @@ class Lab:
 
     def reaches(self, problem: Problem, rule: Any = "knn", **options: Any) -> bool:
         """Whether the local engine serves this rule on this problem."""
-        try:
-            local.check(cells_of(problem, rule, n=HUGE, **options)[0])
-        except InputError:
-            return False
-        return True
+        return serves_locally(cells_of(problem, rule, n=HUGE, **options)[0])
 
     def drift(self, cell: Cell) -> float:
         """A bound on the finite-N bias: how far the posteriors of all the points that a query

@@ -33,6 +33,11 @@ def _share_a_covariance(problem: Problem) -> bool:
     return np.array_equal(law.components[0].cov, law.components[1].cov)
 
 
+def _large(problem: Problem) -> int:
+    """A sample with many points for each weight, that still fits in memory."""
+    return min(10**4 * problem.dim, 10**7 // problem.dim)
+
+
 def _misfit(problem: Problem, x: Array, terms: Array) -> float:
     """The greatest residual when the log odds at x are fitted by these terms."""
     odds = problem.log_densities(x) @ [1, -1]
@@ -117,9 +122,7 @@ def fisher_bayes(lab: Lab) -> Evidence:
         raise Skip(tr("it is about two Gaussians with one covariance"))
     population = linear_error(problem, theory.population_fisher(problem))
     yield Reading(tr("error of the population rule"), population).equals(problem.bayes, "P*")
-    yield lab.read(problem, "fisher", 10**4 * problem.dim, settled=False).equals(
-        problem.bayes, "P*"
-    )
+    yield lab.read(problem, "fisher", _large(problem), settled=False).equals(problem.bayes, "P*")
     if not lab.own:
         unequal = load_problem("fukunaga-ilambda")
         best = linear_error(unequal, theory.best_linear(unequal))
@@ -244,7 +247,7 @@ def mse_bayes(lab: Lab) -> Evidence:
     except InputError:
         raise Skip(tr("it needs classes with a known, finite variance")) from None
     limit = linear_error(problem, a)
-    yield lab.read(problem, "mse", 10**4 * problem.dim, settled=False).equals(limit)
+    yield lab.read(problem, "mse", _large(problem), settled=False).equals(limit)
     if not lab.own:
         slopes = integration.average(
             problem.mixture,

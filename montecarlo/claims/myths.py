@@ -37,9 +37,10 @@ def myth_knn_bound(lab: Lab) -> Evidence:
     yield (direct := lab.read(problem, "knn", 10**4, k=k, se=3e-4)).at_most(bound)
     finding = tr(
         "The tempting bound (1 + 1/k) P* is false. With k = 9 and P* = 0.354 it allows"
-        " {bound:.4f}, and the rule errs {error:.4f}.",
+        " {bound:.4f}, and the rule errs {error:.4f} (standard error {se:.4f}).",
         bound=bound,
         error=direct.estimate.value,
+        se=direct.estimate.se,
     )
     yield Note(finding, headline=True)
 

@@ -29,19 +29,27 @@ def nn_convergence(lab: Lab) -> Evidence:
     Fix a ball of mass about 0.1, and measure its mass on one large sample. Then count how often
     the $k$-th neighbour in a fresh sample of $N$ lies outside it.
     """
+    from montecarlo.neighbours import Index  # loads numba
+
     problem, rng = lab.problem("gaussians:d=2"), lab.rng("nn-convergence")
     centre = problem.sample(1, rng)[0]
 
-    def distances(count: int) -> np.ndarray:
-        samples = (problem.sample(10**4, rng)[0] for _ in range(count // 10**4))
-        return np.concatenate([np.linalg.norm(x - centre, axis=1) for x in samples])
+    def distances(n: int, points: int) -> np.ndarray:
+        """To the three nearest, in each of the samples of n that these points make."""
+        found = []
+        for x in (problem.sample(12_000, rng)[0] for _ in range(points // 12_000)):
+            rows = Index(x, len(x) // n).nearest(centre.repeat(len(x) // n, axis=0), 3)
+            found.append(np.linalg.norm(x - centre, axis=1)[rows])
+        return np.concatenate(found)
 
-    radius = np.quantile(distances(10**4), 0.1)
-    mass, shares = Estimate.mean(distances(6 * 10**6) <= radius), dict[tuple[int, int], Estimate]()
-    for n in (2, 5, 10, 20, 40, 60):
+    radius = np.quantile(np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1), 0.1)
+    samples = (problem.sample(10**4, rng)[0] for _ in range(600))
+    mass = Estimate.mean([np.mean(np.linalg.norm(x - centre, axis=1) <= radius) for x in samples])
+    shares: dict[tuple[int, int], Estimate] = {}
+    for n in (3, 5, 10, 20, 40, 60):
         points = 6 * 10**6 if n in (5, 20) else 600_000  # the rest are only for the figure
-        inside = np.sum(distances(points).reshape(-1, n) <= radius, axis=1)
-        shares |= {(n, k): Estimate.mean(inside < k) for k in (1, 3) if k <= n}
+        outside = distances(n, points) > radius
+        shares |= {(n, k): Estimate.mean(outside[:, k - 1]) for k in (1, 3)}
     for n, k in product((5, 20), (1, 3)):
         chance, moved = too_few_in_ball([mass.value, mass.value + mass.se], n, k)
         name = tr("neighbour {k} of N = {n} is outside the ball", k=k, n=n)
@@ -90,9 +98,11 @@ def nn_limit(lab: Lab) -> Evidence:
         million, huge = (error.value - slow.expect(theory.nn_error).value for error in errors)
         finding = tr(
             "The limit can be very far away. In 8 dimensions (Fukunaga's I-I), 1-NN is still"
-            " {million:.4f} above it at a million points, and {huge:.5f} above it at 10¹².",
+            " {million:.4f} above it at a million points, and {huge:.5f} above it at 10¹² (standard"
+            " errors at most {se:.5f}).",
             million=million,
             huge=huge,
+            se=max(error.se for error in errors),
         )
         yield Note(finding, headline=True)
 

@@ -20,6 +20,12 @@ def _each(rates: Integral) -> list[tuple[str, Integral]]:
     return [(name, Integral(v, rates.accuracy)) for name, v in zip(RATES, rates.value, strict=True)]
 
 
+def _is_even(*points: Integral) -> bool:
+    """Whether r has a steady density between these points, so that Chow's curve has a slope."""
+    first, second = np.diff([point.value[1] for point in points])
+    return bool(abs(first - second) < 0.1 * abs(first + second))
+
+
 @claim
 def reject_rates(lab: Lab) -> Evidence:
     r"""With $g_i = \Pr[\mathrm{Bin}(k, \eta_i) \ge k']$ and $g_0 = 1 - \sum_i g_i$, the $(k, k')$
@@ -84,10 +90,9 @@ def reject_chow(lab: Lab) -> Evidence:
             )
     below, at, above = (chow_point(problem, t + step) for step in (-0.01, 0, 0.01))
     errors, rejects = above.value - below.value
-    if rejects < -1000 * at.accuracy:
-        yield Reading(tr("slope of Chow's curve at t = {t}", t=t), errors / rejects, 0.01).equals(
-            -t, "−t"
-        )
+    if rejects < -(10**5) * at.accuracy and _is_even(below, at, above):
+        name = tr("slope of Chow's curve at t = {t}", t=t)
+        yield Reading(name, errors / rejects, 0.001).equals(-t, "−t")
     k = 80_000
     rates = problem.expect(theory.reject_rates, k, round(k * (1 - t)))
     for (rate, found), (_, stated) in zip(_each(rates), _each(at), strict=True):
@@ -115,6 +120,8 @@ def edit_reject(lab: Lab) -> Evidence:
             problem, rule, ratio="inf", measure=measure, effect=rates.value[0]
         ):
             yield reading.equals(stated)
+    if lab.own:
+        return
     flat = load_problem("flat").expect(theory.edit_reject_rates, 5, 4)
     work: dict[str, Any] = {"ratio": 128, "repeats": 2400, "queries": 2000}
     for (measure, stated), tolerance in zip(_each(flat), (DIRECT_TOLERANCE, 0.007), strict=True):
@@ -134,4 +141,4 @@ def edit_reject(lab: Lab) -> Evidence:
         more=reject.value - flat.value[1],
         se=max(error.se, reject.se),
     )
-    yield Note(finding, headline=not lab.own)
+    yield Note(finding, headline=True)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -64,10 +65,8 @@ def verify(
         run = catalogue.verify(
             chosen, problem, seed=seed, jobs=jobs, language=lang, progress=advance
         )
-        advance(1, 1, "figures")
-        page = write_report(run, out)
     show(run.rows(), form)
-    print(f"The report is {page}", file=sys.stderr)
+    print(f"The report is {write_report(run, out)}", file=sys.stderr)
     raise typer.Exit(any(outcome.surprising for outcome in run.outcomes))
 
 
@@ -130,7 +129,7 @@ def sweep(
 
     sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     try:
-        with progress_bar() as advance:
+        with progress_bar() as advance, redirect_stdout(sys.stderr):  # a user's rule may print
             rows = sweep_rows(
                 problem, rule, scheduler=scheduler, out=out, progress=advance, **options
             )

@@ -1,10 +1,12 @@
 """Lists and inclusive ranges, as they are typed: `1,3,5`, `0..4`, `1e2..1e9`."""
 
+import logging
 import math
 from typing import Any
 
 import typer
 
+log = logging.getLogger(__name__)
 LONGEST = 10**6
 
 
@@ -37,7 +39,10 @@ def _range(name: str, first: float, last: float) -> list[float]:
     if not (math.isfinite(last - first) and first <= last and (name != "n" or first > 0)):
         raise ValueError(f"the range {first:g}..{last:g} must rise between finite, valid ends")
     if name == "n":
-        return [first * 10**i for i in range(int(math.log10(last / first) + 1e-12) + 1)]
+        sizes = [first * 10**i for i in range(int(math.log10(last / first) + 1e-12) + 1)]
+        if sizes[-1] != last:
+            log.warning("A range of n steps by tens, so it ends at %g, not %g.", sizes[-1], last)
+        return sizes
     if last - first >= LONGEST:
         raise ValueError(f"the range {first:g}..{last:g} is too long for a grid; list the values")
     return [first + i for i in range(int(last - first) + 1)]

@@ -17,6 +17,8 @@ BOOKKEEPING = {
     "accepted_error_se", "accepted_error_low", "accepted_error_high",
 }  # fmt: skip
 
+MEASURED = ("error", "reject", "difference")
+
 
 class Format(StrEnum):
     table = "table"
@@ -37,14 +39,18 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
 
 
 def _table(rows: list[dict[str, Any]]) -> None:
-    """Aligned columns, never cut. One that is the same in every row moves above a wide table."""
+    """Aligned columns, never cut. One that is the same in every row moves above a wide table,
+    and a single wide row is turned on its side."""
     from rich.cells import cell_len
 
     shown = [c for c in rows[0] if c not in BOOKKEEPING and any(row[c] is not None for row in rows)]
     columns = {column: [column, *(_cell(column, row[column]) for row in rows)] for column in shown}
     widths = {column: max(map(cell_len, cells)) for column, cells in columns.items()}
     if sum(widths.values()) + 2 * len(widths) > shutil.get_terminal_size((100, 24)).columns:
-        steady = [c for c in shown if len(set(columns[c][1:])) == 1 and not c.startswith("error")]
+        if len(rows) == 1:
+            print("\n".join(f"{name:<16} {value}" for name, value in columns.values()))
+            return
+        steady = [c for c in shown if len(set(columns[c][1:])) == 1 and not c.startswith(MEASURED)]
         if steady:
             print(", ".join(f"{column} = {columns.pop(column)[1]}" for column in steady))
     textual = {c for c in columns if any(isinstance(row[c], str) for row in rows)}
@@ -65,7 +71,7 @@ def _cell(column: str, value: Any) -> str:
         return f"{value:g}"
     return (
         f"{value:.1e}"
-        if column.endswith(("_se", "accuracy")) or 0 < abs(value) < 1e-4
+        if column.endswith(("_se", "accuracy")) or 1e-15 < abs(value) < 1e-4
         else f"{value:.6f}"
     )
 

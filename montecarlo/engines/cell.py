@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from theory.basics import Array, Integral
 from theory.problems import Problem
@@ -84,6 +85,14 @@ class Cell:
     def textbook_limit(self) -> Integral | None:
         """The limiting error, or error and reject rate, that the textbook gives this rule."""
         return _limit(Cell(self.problem, self.rule, **self.options))
+
+    def starved(self) -> tuple[Array, Array]:
+        """Each component's weight, and the chance, where that is a rare event, that a sample has
+        too few of its points to win a vote. If it lies apart, such samples hold all the error."""
+        weights = getattr(self.problem.law, "weights", np.empty(0))
+        needed = min(self.quorum or (self.k + 1) // 2, self.n)
+        chances = special.betaincc(needed, self.n - needed + 1, weights)
+        return weights, np.where(chances < 0.05, chances, 0) * (not self.fixed_counts)
 
     def kin(self) -> "Cell":
         """The same for all cells that one run can serve."""

@@ -14,36 +14,47 @@ from montecarlo.engines.estimate import Moments
 from theory.basics import Array, InputError
 from theory.linear import has_exact_error
 
-BLOCK_POINTS = 2**15
+BLOCK_POINTS = 52_000
 LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
 
 
 class Trial:
-    """A block of replicates, their rows one after another. Nothing is drawn until it is needed."""
+    """A block of replicates, their rows one after another. Nothing is drawn until it is needed.
+
+    Samples are drawn in groups whose size depends on nothing but n and d, so replicate r has the
+    same sample whatever the rule, the precision or the number of repeats.
+    """
 
     def __init__(self, cell: Cell, precision: Precision, block: int) -> None:
         self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
-        self.each = queries_each(cell, precision)
-        self.replicates = units(cell, precision, block)
-        self._precision, self._key = precision, (cell.problem.digest, cell.n, block)
+        self.each, self.replicates = queries_each(cell, precision), units(cell, precision, block)
+        self._full = _fitting(cell, self.each)
+        self._first, self._precision = block * self._full, precision
+        self._group = _fitting(cell, 1)
 
-    def stream(self, purpose: str) -> np.random.Generator:
-        return self._precision.stream(*self._key, purpose)
+    def stream(self, purpose: str, first: int | None = None) -> np.random.Generator:
+        first = self._first if first is None else first
+        return self._precision.stream(self.problem.digest, self.n, first, purpose)
 
     @cached_property
     def sample(self) -> tuple[Array, Array]:
-        rng = self.stream("sample")
-        if not self._fixed:
-            return self.problem.sample(self.replicates * self.n, rng)
-        mixture = self.problem.mixture
-        counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
-        labels = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
-        labels = rng.permuted(np.tile(labels, (self.replicates, 1)), axis=1).ravel()
-        return mixture.sample_given(labels, rng), labels
+        skipped = self._first % self._group
+        rng = self.stream("sample", self._first - skipped)
+        if self._fixed:
+            mixture = self.problem.mixture
+            counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
+            y = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
+            y = rng.permuted(np.tile(y, (self._group, 1)), axis=1).ravel()
+            x = mixture.sample_given(y, rng)
+        else:
+            x, y = self.problem.sample(self._group * self.n, rng)
+        own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
+        return x[own], y[own]
 
     @cached_property
     def queries(self) -> Array:
-        return self.problem.queries(self.replicates * self.each, self.stream("queries"))
+        queries = self.problem.queries(self._full * self.each, self.stream("queries"))
+        return queries[: self.replicates * self.each]
 
     @cached_property
     def posterior(self) -> Array:
@@ -83,7 +94,7 @@ def queries_each(cell: Cell, precision: Precision) -> int:
     """As many as there are points, unless the fewest replicates would then be needlessly exact."""
     if precision.se is None:
         return precision.queries
-    return int(np.clip(cell.n, 32, np.clip(0.002 / precision.se**2, 1024, 2**20)))
+    return min(max(cell.n, 32), max(int(0.002 / precision.se**2), 1024), 2**20)
 
 
 def queries_scored(cell: Cell, precision: Precision) -> int:
@@ -94,17 +105,25 @@ def queries_scored(cell: Cell, precision: Precision) -> int:
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
     """The replicates in a block; 0 once a fixed amount of work is done."""
-    weight = max(cell.n, queries_each(cell, precision)) * (1 + cell.problem.dim // 12)
-    full = min(max(BLOCK_POINTS // weight, 1), 512)
+    full = _fitting(cell, queries_each(cell, precision))
     return full if precision.se else min(max(precision.repeats - block * full, 0), full)
+
+
+def _fitting(cell: Cell, queries: int) -> int:
+    """How many replicates fit in the cache together: a power of two, so that blocks tile groups."""
+    weight = max(cell.n, queries) * (1 + cell.problem.dim // 12)
+    return 1 << min((BLOCK_POINTS // weight or 1).bit_length() - 1, 9)
 
 
 def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, float]:
     """What to add to the mean rates, and the error that the units' spread cannot show.
 
-    That is one point's worth: an event too rare to have been met may still matter so much.
+    An event too rare to have been met may matter by one point's worth, or, if it is a starved
+    sample, by one sample's.
     """
-    return np.zeros(2), 1 / (count * (queries_scored(cell, precision) or cell.n))
+    weights, chances = cell.starved()
+    samples = np.linalg.norm(weights * np.minimum(chances, 1 / count)) * (cell.rule.name != "bayes")
+    return np.zeros(2), float(samples) + 1 / (count * (queries_scored(cell, precision) or cell.n))
 
 
 def unit_seconds(cell: Cell, precision: Precision) -> float:
@@ -124,7 +143,7 @@ def units_needed(cell: Cell, precision: Precision) -> float:
 
 def memory(cell: Cell, precision: Precision) -> float:
     """The most bytes that one replicate needs."""
-    problem, n = cell.problem, cell.n * (cell.rule.name != "bayes")
+    problem, n = cell.problem, cell.n * bool(cell.versus or cell.rule.name != "bayes")
     densities = len(getattr(problem.law, "components", ())) + problem.classes
     per_query = 50 + 32 * problem.dim + 16 * densities
     return n * (60 + 32 * problem.dim) + queries_each(cell, precision) * per_query + 3000 * cell.k

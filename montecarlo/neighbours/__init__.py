@@ -26,7 +26,8 @@ class Index:
         self.samples, self.kernel = samples, kernel
         self.size, self.dim = len(points) // samples, points.shape[1]
         # A power of two changes no ranking, and keeps squared distances within range.
-        reach = max(points.max(), -points.min())
+        if not np.isfinite(reach := max(points.max(), -points.min())):
+            raise InputError("a point is NaN or infinite; tails this heavy overflow a float")
         self._scale = (
             1.0 if 1e-20 < reach < 1e100 else np.ldexp(1.0, -max(np.frexp(reach)[1], -999))
         )
@@ -50,7 +51,7 @@ class Index:
         if not (total := len(self.points if queries is None else queries)):
             return
         if queries is not None:
-            if float(max(queries.max(), -queries.min())) * float(self._scale) > LARGEST:
+            if not float(max(queries.max(), -queries.min())) * float(self._scale) <= LARGEST:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
         plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}

@@ -106,7 +106,7 @@ def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
         norm = 0.0
         for a in range(queries.shape[1]):
             q = (queries[i, a] - blocks.centre[a]) * blocks.scale
-            group.queries[i, a], norm = -2 * q, norm + q * q
+            group.queries[i, a], norm = -2 * min(max(q, -FARTHEST), FARTHEST), norm + q * q
         if norm < FARTHEST:
             group.norms[i], group.bounds[i] = norm, np.inf
 

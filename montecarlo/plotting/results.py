@@ -16,7 +16,8 @@ from montecarlo.sweeps.rows import CELL, INTERVALS, MEANS, RUN
 from theory.basics import InputError
 
 SWEPT = ("n", "k", "m", "quorum", "ratio", "parts")
-NAMES = {"n": "N", "m": "M", "error": "error rate", "reject": "reject rate", "kept": "share kept"}
+NAMES = {"problem_id": "problem version", "rule_id": "rule version"}
+NAMES |= {"n": "N", "m": "M", "error": "error rate", "reject": "reject rate", "kept": "share kept"}
 MOST_SERIES = 24
 
 
@@ -24,6 +25,7 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
     """A heat map if y is a swept option, or if just N and many k were swept; otherwise curves."""
     if table.empty:
         raise InputError("there are no rows to plot")
+    x, y = ({"N": "n", "M": "m"}.get(name or "", name) for name in (x, y))
     for column in filter(None, (x, y)):
         if column not in table or not pd.to_numeric(table[column], errors="coerce").notna().any():
             usable = [c for c in (*SWEPT, *INTERVALS, *MEANS) if table[c].notna().any()]
@@ -35,7 +37,7 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
         not (x or y)
         and swept == {"n", "k"}
         and table["k"].nunique() > 3
-        and table["n"].nunique() > 2
+        and table["n"].nunique() > 1
     ):
         return plot_heat_map(table, ax=ax)
     return plot_curves(table, x, y or "error", ax)
@@ -49,27 +51,32 @@ def plot_curves(
     x = x or max(SWEPT, key=lambda column: table[column].nunique())
     if table[x].isna().all():
         raise InputError(f"no row has a value of {x}")
-    table = _spread(table[table[y].notna()], x)
+    table = _spread(_numbered(table[table[y].notna()]), x)
     keys = [key for key in _varying(table) if key != x and (x in CELL or key != "settings")]
     keys = [key for key in keys if key != "quorum" or x != "reject"]
     if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
         keys = [key for key in keys if key != "quorum"]
-    groups = list(table.groupby(keys, dropna=False)) if keys else [((), table)]
+    groups = list(table.groupby(keys, dropna=False, sort=False)) if keys else [((), table)]
     if len(groups) > MOST_SERIES:
         raise InputError(
             f"that is {len(groups)} curves, by {', '.join(keys)}; plot at most {MOST_SERIES}, or"
             " give y as an option for a heat map"
         )
-    place = _scale(ax, table[x])
+    place, levels = _scale(ax, table[x]), dict[float, tuple[str, str | None]]()
     for series, (values, rows) in enumerate(groups):
         rows = rows.sort_values(x)
         label = ", ".join(filter(None, map(_label, keys, values))) or rows["rule"].iloc[0]
         xs = _estimates(rows, x) if x in INTERVALS else place(rows[x])
         marks.simulated(ax, xs, _estimates(rows, y), literal(label), series, joined=True)
         if x not in INTERVALS:
-            _theory(ax, place(rows[x]), rows, y)
-    for level in table["bayes"].dropna().round(12).unique() if y == "error" else []:
-        marks.bayes(ax, None, level)
+            # With several curves, each one's theory takes its colour.
+            colour = marks.style_of(series)["color"] if len(groups) > 1 else None
+            _theory(ax, place(rows[x]), rows, y, colour)
+            levels.setdefault(rows["bayes"].round(12).iloc[0], (rows["problem"].iloc[0], colour))
+    for level, (name, colour) in levels.items() if y == "error" else ():
+        marks.bayes(ax, None, level, literal(f"Bayes error of {name}") if len(levels) > 1 else "")
+        if len(levels) > 1:
+            ax.lines[-1].set_color(colour)
     ax.set(xlabel=NAMES.get(x, literal(x)), ylabel=NAMES.get(y, y.replace("_", " ")))
     return _finished(ax, table)
 
@@ -90,8 +97,26 @@ def plot_heat_map(
     grid = table.pivot(index=y, columns=x, values=value).astype(float)
     image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r")
     ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value))
+    for (i, j), cell in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= 8 else []):
+        ink = "white" if image.norm(cell) > 0.5 else "black"
+        ax.text(
+            j,
+            i - 0.22,
+            "" if np.isnan(cell) else f"{cell:.4f}",
+            ha="center",
+            va="center",
+            color=ink,
+            size="small",
+        )
     best = np.nanargmin(grid.to_numpy(), axis=0)
-    ax.plot(best, "*", ms=15, mfc="white", mec="black", label=f"best {NAMES.get(y, y)}")
+    ax.plot(
+        best + 0.15 * (max(grid.shape) <= 8),
+        "*",
+        ms=15,
+        mfc="white",
+        mec="black",
+        label=f"best {NAMES.get(y, y)}",
+    )
     for axis, name, values in ((ax.xaxis, x, grid.columns), (ax.yaxis, y, grid.index)):
         ticks = range(0, len(values), 1 + len(values) // 12)
         axis.set_ticks(ticks, [_number(values[i]) for i in ticks])
@@ -115,14 +140,9 @@ def _new_axes() -> Axes:
 
 def _varying(table: pd.DataFrame) -> list[str]:
     """The columns that tell rows apart. Rows of different runs are never joined."""
+    table = _numbered(table)
     named = [key for key in CELL if table[key].nunique(dropna=key != "settings") > 1]
     runs = [key for key in RUN if key != "engine" and table[key].nunique(dropna=False) > 1]
-    for key in ("problem", "rule"):
-        if (
-            f"{key}_id" in runs
-            and table.groupby([key, "settings"], dropna=False)[f"{key}_id"].nunique().max() <= 1
-        ):
-            runs.remove(f"{key}_id")
     twice = table.duplicated([*CELL, *runs]).any() and table["engine"].nunique() > 1
     return named + runs + ["engine"] * bool(twice)
 
@@ -144,8 +164,9 @@ def _scale(ax: Axes, values: pd.Series) -> Callable[[Any], Any]:
         return lambda xs: np.searchsorted(distinct, xs.to_numpy(float))
     if distinct[0] > 0 and distinct[-1] >= 50 * distinct[0] and len(distinct) < distinct[-1] / 4:
         ax.set_xscale("log")
-    elif len(distinct) <= 13 and values.name not in INTERVALS:
+    if len(distinct) <= 13 and values.name not in INTERVALS:
         ax.set_xticks(distinct, map(_number, distinct))
+        ax.minorticks_off()
     return lambda xs: xs.to_numpy(float)
 
 
@@ -155,16 +176,27 @@ def _estimates(rows: pd.DataFrame, column: str) -> list[Estimate]:
     return list(map(Estimate, rows[column], errors, freedom))
 
 
-def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str) -> None:
+def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str, colour: str | None) -> None:
     column = {"error": "theory", "reject": "theory_reject"}.get(y)
     if column is None or rows[column].isna().all() or (rows["rule"] == "bayes").all():
         return
     true = bool(rows["theory_applies"].all())
-    label = "limit" if true else "textbook formula (not this procedure's limit)"
-    level = len(rows) == 1
-    marks.limit(
-        ax, None if level else xs, rows[column].iloc[0] if level else rows[column], label, not true
-    )
+    label = "limit" if true else "textbook formula, where it is not the limit"
+    xs, ys = (None, rows[column].iloc[0]) if len(rows) == 1 else (xs, rows[column])
+    marks.limit(ax, xs, ys, label, variant=not true)
+    ax.lines[-1].set_color(colour or marks.BLUE)
+
+
+def _numbered(table: pd.DataFrame) -> pd.DataFrame:
+    """Digests as the version of a problem or rule, counted in the order of the rows."""
+    table = table.reset_index(drop=True)
+    versions = {
+        f"{key}_id": table.groupby([key, "settings"], dropna=False)[f"{key}_id"].transform(
+            lambda digests: pd.factorize(digests, use_na_sentinel=False)[0] + 1
+        )
+        for key in ("problem", "rule")
+    }
+    return table.assign(**versions)
 
 
 def _label(key: str, value: Any) -> str:
@@ -185,9 +217,9 @@ def _names(table: pd.DataFrame) -> str:
 
 def _finished(ax: Axes, table: pd.DataFrame) -> Axes:
     shared = [table[key].iloc[0] for key in ("problem", "rule") if table[key].nunique() == 1]
-    fixed = [_label(key, table[key].max()) for key in SWEPT if table[key].nunique() == 1]
+    fixed = [_label(key, table[key].max()) for key in SWEPT if table[key].nunique(False) == 1]
     family = fonts(_names(table))
-    ax.set_title(literal(", ".join(shared + fixed)), family=family, wrap=True)
+    ax.set_title(literal(", ".join(filter(None, shared + fixed))), family=family, wrap=True)
     handles, labels = ax.get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
     ax.legend(entries.values(), entries, prop={"family": family})

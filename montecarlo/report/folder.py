@@ -40,6 +40,7 @@ def replacing(folder: Path) -> Iterator[Path]:
         yield (draft := Path(name))
         old, new = _manifest(folder), _digests(draft)
         check_folder(folder, new)
+        listed = dict(new)
         for name in old:
             path = folder / name
             if not (path.is_file() and path.resolve().is_relative_to(folder.resolve())):
@@ -47,9 +48,11 @@ def replacing(folder: Path) -> Iterator[Path]:
             if _digest(path) != old[name] and name in new:
                 kept = path.rename(path.with_stem(f"{path.stem}.edited-{_digest(path)[:6]}"))
                 log.warning("%s had been edited, and is kept as %s.", path, kept.name)
-            elif _digest(path) == old[name] and name not in new:
+            elif _digest(path) != old[name]:
+                listed[name] = old[name]  # edited, and not in the way yet
+            elif name not in new:
                 path.unlink()
-        (draft / MANIFEST).write_text(json.dumps(new, indent=0) + "\n")
+        (draft / MANIFEST).write_text(json.dumps(listed, indent=0) + "\n")
         for name in (MANIFEST, *new):
             (folder / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(folder / name)

@@ -1,5 +1,6 @@
 """The neighbour rules, as estimators with `fit` and `predict`. The seed breaks every tie."""
 
+import zlib
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 
@@ -23,7 +24,7 @@ class _Nearest(Classifier):
     jobs: int | None = None
 
     def _fit(self, x: Array, y: Array) -> None:
-        rng = np.random.default_rng([self.seed, 0])
+        rng = np.random.default_rng(whole("seed", self.seed))
         order = rng.permutation(len(y))
         x, self._labels = self._keep(pick(x, order), y[order], order, rng)
         self._index = Index(x) if len(x) else None
@@ -35,7 +36,8 @@ class _Nearest(Classifier):
         return x, y
 
     def _vote(self, x: Array, k: int = 1, quorum: int = 0) -> Array:
-        rng = np.random.default_rng([self.seed, 1])
+        # Keyed by the queries too, or asking one at a time would break every tie the same way.
+        rng = np.random.default_rng([int(self.seed), zlib.crc32(x[:16].tobytes())])
         if self._index is None:
             return rng.integers(len(self.classes_), size=len(x))
         return vote(self._index, self._labels, x, k, rng, quorum, cores(self.jobs))
@@ -55,7 +57,7 @@ class KNN(_Nearest):
         super()._fit(x, y)
 
     def _decide(self, x: Array) -> Array:
-        return self._vote(x, self.k)
+        return self._vote(x, int(self.k))
 
 
 @dataclass(eq=False)
@@ -70,7 +72,7 @@ class Reject(KNN):
         self._quorum = _quorum(self.k, self.quorum)
 
     def _decide(self, x: Array) -> Array:
-        return self._vote(x, self.k, self._quorum)
+        return self._vote(x, int(self.k), self._quorum)
 
 
 class _Editor(_Nearest):
@@ -116,7 +118,7 @@ class _Editor(_Nearest):
         return pick(x, kept), labels
 
     def _judges(self, n: int, k: int, ratio: float | None, quorum: int = 0) -> Round:
-        editing.check_judges(n, whole("k", k), ratio)
+        editing.check_judges(n, k := whole("k", k), ratio)
         return editing.judges(k, ratio, quorum, cores(self.jobs))
 
 
@@ -152,8 +154,8 @@ class Multiedit(_Editor):
     quiet_rounds = 5
 
     def _round(self, n: int) -> Round:
-        editing.check_parts(n, whole("parts", self.parts))
-        return partial(editing.multiedit, parts=self.parts, jobs=cores(self.jobs))
+        editing.check_parts(n, parts := whole("parts", self.parts))
+        return partial(editing.multiedit, parts=parts, jobs=cores(self.jobs))
 
 
 @dataclass(eq=False)
@@ -187,4 +189,4 @@ class EditReject(_Editor):
 
 def _quorum(k: int, quorum: int | None) -> int:
     check_quorum(k, quorum := k if quorum is None else whole("quorum", quorum))
-    return quorum
+    return int(quorum)

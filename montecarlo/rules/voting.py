@@ -45,7 +45,7 @@ def _decide(
     decided: Array,
 ) -> None:
     k = neighbours.shape[1] - leave_out
-    counts, votes = np.zeros(classes, np.int64), np.empty(k, labels.dtype)
+    counts, votes = np.zeros(classes + 1, np.int64), np.empty(k, labels.dtype)  # last: REJECTED
     for i, row in enumerate(rows):
         top = skipped = leaders = 0
         for j in range(k):

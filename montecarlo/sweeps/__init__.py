@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,7 @@ import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engine
-from montecarlo.sweeps.named_rules import RuleError, named_rule
+from montecarlo.sweeps.named_rules import RuleError
 from montecarlo.sweeps.results_file import results_file
 from montecarlo.sweeps.rows import COLUMNS, Row, identify, identity, row_of
 from montecarlo.sweeps.runner import Heartbeat, Result, run, workers
@@ -79,13 +78,9 @@ def sweep_rows(
     precision = precision_of(se, repeats, queries, seed)
     if n is None:
         raise InputError("a sweep needs n")
-    cells = cells_of(problem, rule, grid, n=n, k=k, m=m, quorum=quorum, ratio=ratio, parts=parts)
-    if fixed_counts:
-        cells = [replace(cell, fixed_counts=True) for cell in cells]
-    if versus is not None:
-        baseline = named_rule(versus)
-        cells = [replace(c, versus=cells_of(c.problem, baseline, n=c.n)[0]) for c in cells]
-    cells = [with_engine(cell, engine, precision) for cell in cells]
+    options = {"k": k, "m": m, "quorum": quorum, "ratio": ratio, "parts": parts}
+    cells = cells_of(problem, rule, grid, versus, n=n, **options)
+    cells = [with_engine(cell, engine, precision, fixed_counts=fixed_counts) for cell in cells]
     keys = {cell: identity(identify(cell, precision)) for cell in cells}
     with ExitStack() as stack:
         file = (

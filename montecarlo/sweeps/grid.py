@@ -31,7 +31,11 @@ def listed(values: Any) -> Sequence[Any]:
 
 
 def cells_of(
-    problem: Any, rule: Any, grid: Mapping[str, Any] | None = None, **options: Any
+    problem: Any,
+    rule: Any,
+    grid: Mapping[str, Any] | None = None,
+    versus: Any = None,
+    **options: Any,
 ) -> list[Cell]:
     """The valid cells in the product of the options that each rule takes. No n means the limit."""
     given = {key: listed(values) for key, values in options.items() if values is not None}
@@ -44,6 +48,7 @@ def cells_of(
         raise InputError(f"no rule here has the parameter {min(unused)!r}")
     for key in sorted(given.keys() - {"n", *(key for each in rules for key in each.options)}):
         log.warning("No rule here takes %s, so it is ignored.", key)
+    baseline = None if versus is None else named_rule(versus)
     choices = [_choices(each, given) for each in rules]
     _check_size(len(problems) * sum(math.prod(map(len, choice.values())) for choice in choices))
     cells, faults = dict[Cell, None](), []
@@ -57,6 +62,8 @@ def cells_of(
             cell = Cell(each, bare, **setting)
             try:
                 rule.check(cell)
+                if baseline:
+                    cell = replace(cell, versus=cells_of(each, baseline, n=cell.n)[0])
                 cells[cell] = None
             except InputError as fault:
                 faults.append(f"{cell}: {fault}")
@@ -109,28 +116,35 @@ def precision_of(
     return Precision(None, whole("repeats", repeats), whole("queries", queries), seed)
 
 
-def with_engine(cell: Cell, engine: str, precision: Precision) -> Cell:
+def with_engine(cell: Cell, engine: str, precision: Precision, **manner: Any) -> Cell:
     """The cell on the engine asked for; `auto` takes the cheaper, by a fixed formula."""
     if engine not in ("auto", *ENGINES):
         raise InputError(f"unknown engine {engine!r}: use auto, direct or local")
+    cell = replace(cell, **manner)
     if engine == "auto":
         engine = "local" if _better_locally(cell, precision) else "direct"
     cell = replace(cell, engine=engine) if engine != cell.engine else cell
     try:
         ENGINES[engine].check(cell)
         _check_memory(cell, precision)
+        if engine == "local":
+            local.check_precision(cell, precision)
     except InputError as error:
         raise InputError(f"{cell}: {error}") from None
     return cell
 
 
-def _better_locally(cell: Cell, precision: Precision) -> bool:
-    if cell.ratio == np.inf:
-        return True
+def serves_locally(cell: Cell) -> bool:
     try:
         local.check(cell)
     except InputError:
         return False
+    return True
+
+
+def _better_locally(cell: Cell, precision: Precision) -> bool:
+    if cell.ratio == np.inf or not serves_locally(cell):
+        return cell.ratio == np.inf
     too_large = max(cell.n, precision.queries) > 10**7
     cost = {
         e: e.unit_seconds(cell, precision) * e.units_needed(cell, precision)
@@ -148,8 +162,8 @@ def _check_memory(cell: Cell, precision: Precision) -> None:
     if fits < 1:
         key, size = ("k", cell.k) if cell.engine == "local" else ("n", cell.n)
         key, size = max((key, size), ("queries", precision.queries), key=lambda pair: pair[1])
+        other = ", and the local engine reaches any n" if serves_locally(cell) else ""
         raise InputError(
             f"this needs {needed / 1e9:,.0f} GB of memory and {free / 1e9:.0f} GB is free; {key} up"
-            f" to about {size * fits:.1g} would fit, and the local engine reaches any n for knn,"
-            " reject and ratio inf"
+            f" to about {size * fits:.1g} would fit{other * (cell.engine == 'direct')}"
         )

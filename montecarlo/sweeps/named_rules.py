@@ -46,7 +46,9 @@ def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule
         _check_settings(rule, settings)
         return replace(rule, settings=tuple(sorted(settings.items())))
     if not (match := IMPORTED.fullmatch(source)):
-        raise InputError(f"unknown rule {source!r}: use {', '.join(RULES)} or MODULE:NAME")
+        raise InputError(
+            f"unknown rule {source!r}: use {', '.join(RULES)}, MODULE:NAME or FILE.py:NAME"
+        )
     target, code = _imported(match["home"], match["attribute"])
     return _users(match["name"], target, _settings(match["settings"] or "") | more, code)
 
@@ -82,7 +84,7 @@ def _check_settings(rule: Rule, settings: dict[str, Any]) -> None:
 
 
 def _imported(home: str, attribute: str) -> tuple[Any, bytes]:
-    """The named class or object, and the code of its file if it was given by one."""
+    """The named class or object, and the code of the file that it is in."""
     is_file, path = home.endswith(".py"), Path(home).expanduser()
     try:
         code = path.read_bytes() if is_file else b""
@@ -93,7 +95,14 @@ def _imported(home: str, attribute: str) -> tuple[Any, bytes]:
         raise RuleError(f"{home} failed as it was loaded:\n{_users_traceback(error)}") from None
     if not hasattr(module, attribute):
         raise InputError(f"{home} has no {attribute!r}")
-    return getattr(module, attribute), code
+    return getattr(module, attribute), code or _source(module)
+
+
+def _source(module: Any) -> bytes:
+    try:
+        return inspect.getsource(module).encode()
+    except (OSError, TypeError):
+        return b""
 
 
 def _run(path: Path, code: bytes) -> Any:
@@ -134,16 +143,20 @@ def _configured(target: Any, settings: dict[str, Any]) -> Any:
 
 def _fingerprint(model: Any) -> bytes:
     """Changes when the model's code or state does, so that old rows are not taken for its own."""
+    kinds = type(model).__mro__[:-1]
+    # A module's constants and helpers count too; but a script also holds the grid, which may widen.
+    homes = [kind if kind.__module__ == "__main__" else inspect.getmodule(kind) for kind in kinds]
+    methods = [m.__code__ for m in vars(kinds[0]).values() if inspect.isfunction(m)]
+    compiled = repr([(m.co_code, m.co_names, m.co_consts) for m in methods])  # as at a prompt
+    code = b"".join(map(_source, homes)) or _without_addresses(compiled)
     try:
-        source = inspect.getsource(type(model)).encode()
-    except (OSError, TypeError):  # defined at a prompt, or in a file that the caller has hashed
-        methods = [m.__code__ for m in vars(type(model)).values() if inspect.isfunction(m)]
-        source = repr([(m.co_code, m.co_names, m.co_consts) for m in methods]).encode()
-    try:
-        state = pickle.dumps(getattr(model, "__dict__", {}), protocol=5)
+        return code + pickle.dumps(getattr(model, "__dict__", {}), protocol=5)
     except (pickle.PicklingError, AttributeError, TypeError):
-        state = repr(vars(model)).encode()
-    return re.sub(rb" at 0x\w+", b"", source) + state
+        return code + _without_addresses(repr(vars(model)))
+
+
+def _without_addresses(text: str) -> bytes:
+    return re.sub(r' at 0x\w+(, file ".*?", line \d+)?', "", text).encode()
 
 
 @dataclass(frozen=True)
@@ -167,7 +180,11 @@ class _Fitted:
                 len(decided) != len(queries)
                 or not np.isin(decided, range(trial.problem.classes)).all()
             ):
-                raise RuleError(f"{cells[0]} failed: predict must give one class for each query")
+                raise RuleError(
+                    f"{cells[0]} failed: predict must give a class from 0 to"
+                    f" {trial.problem.classes - 1} for each of {len(queries)} queries, but gave"
+                    f" {len(decided)} values, such as {list(dict.fromkeys(decided.tolist()))[:3]}"
+                )
             return decided.astype(int)
 
         return fitted(classify, trial)

@@ -1,5 +1,6 @@
 """A results file that is whole at every moment, and that a later run can carry on."""
 
+import logging
 import os
 import shutil
 import time
@@ -14,6 +15,7 @@ from montecarlo.sweeps.rows import COLUMNS, Row, identity
 from montecarlo.sweeps.tables import Table, csv_line, field, read_table
 from theory.basics import InputError
 
+log = logging.getLogger(__name__)
 PATIENCE = 30  # the wait between saves, in multiples of what a save takes
 
 
@@ -34,6 +36,8 @@ class ResultsFile:
                 self.rows[key], self._lines[key] = row, line
             else:
                 self._others.append(line)
+        if self._others:
+            log.info("%s keeps %d rows from other cells or runs.", path.name, len(self._others))
         self._changed, self._next_save = False, 0.0
 
     def add(self, key: tuple[Any, ...], row: Row) -> None:
@@ -47,7 +51,7 @@ class ResultsFile:
     def save(self) -> None:
         if not self._changed:
             return
-        started, self._changed = time.monotonic(), False
+        started = time.monotonic()
         own = filter(None, map(self._lines.get, self._order))
         draft = self._path.with_name(f".{self._path.name}.draft")
         try:
@@ -63,6 +67,7 @@ class ResultsFile:
             raise InputError(
                 f"cannot save {self._path}: {error.strerror}; what was saved before is intact"
             ) from None
+        self._changed = False
         self._next_save = started + PATIENCE * (time.monotonic() - started)
 
 
@@ -72,6 +77,8 @@ def results_file(path: Path, order: Sequence[tuple[Any, ...]]) -> Iterator[Resul
     path = path.expanduser().resolve()
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a regular file")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".json", ".parquet"):
+        raise InputError(f"results are saved as CSV, so name the file {path.stem}.csv")
     lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
     try:
         lock.acquire()

@@ -112,6 +112,7 @@ def _lumped(mixture: Mixture, g: Integrand, cuts: Array) -> Array:
 def _weighted(g: Integrand, x: Array, eta: Array, density: Array) -> Array:
     """Columns of the density and of g times it. g is not asked where there is no mass."""
     live = density > 0
+    live[0] |= not live.any()  # g must still say how many values it has
     if live.all():
         return np.column_stack([np.ones(len(x)), g(x, eta)]) * density[:, None]
     values = np.column_stack([np.ones(live.sum()), g(x[live], eta[live])])

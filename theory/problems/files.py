@@ -67,10 +67,9 @@ def _tables(parent: Table, key: str, header: str) -> list[Table]:
 def _share(table: Table, key: str) -> float:
     if key not in table:
         raise InputError(f"needs a {key}; its keys are {', '.join(table) or 'missing'}")
-    value = _numbers(key, table.pop(key))
-    if value.ndim:
-        raise InputError(f"{key} must be one number")
-    return float(value)
+    if type(value := table.pop(key)) not in (int, float):
+        raise InputError(f"{key} must be a number, not {value!r}")
+    return value
 
 
 def _numbers(key: str, value: Any) -> Array:

@@ -77,7 +77,7 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
 
     That is the integral's own error, and the queries near an edge or far in a tail, which a run
     may never meet. They matter by no more than their share, nor than one query in the run; and a
-    run with far more queries than N has met them.
+    run with far more queries than N has met them. Starved samples count in the same way.
     """
     queries = count * (1 if cell.control else _block_size(cell))
     reach = (cell.k + 1) * (1 + 2 * cell.m * (cell.ratio is not None)) / cell.n
@@ -85,14 +85,10 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     edgeless = d > 1 and all(map(spherical, components))  # then only the tails are left
     share = len(components) * (5 * reach ** (2 / d) if edgeless else reach ** (1 / d))
     unmet = min(share, 1 / queries) * np.exp(-queries / (30 * cell.n))
+    unmet = max(unmet, min(np.dot(*cell.starved()), 1 / queries))
     limit = cell.textbook_limit() if cell.control else None
     if limit is None:
         return np.zeros(2), unmet + 1e-13
-    if precision.se and limit.accuracy > 0.9 * precision.se and precision.budget == np.inf:
-        raise InputError(
-            f"{cell}: the limit is known only to {limit.accuracy:.1g}, so no length of time takes"
-            f" the local engine to se = {precision.se:g}"
-        )
     return np.r_[limit.value, 0][:2], unmet + limit.accuracy
 
 
@@ -113,6 +109,16 @@ def check(cell: Cell) -> None:
         raise InputError(
             f"a query would cost about {cost:.2g} draws, and the limit is {MOST_DRAWS:,}:"
             " lower m or k, or use a finite ratio"
+        )
+
+
+def check_precision(cell: Cell, precision: Precision) -> None:
+    """Refuse to chase a standard error that is below the integral's own."""
+    limit = cell.textbook_limit() if precision.se and precision.budget == np.inf else None
+    if limit and precision.se and limit.accuracy > 0.9 * precision.se:
+        raise InputError(
+            f"the limit is known only to {limit.accuracy:.1g}, so no length of time takes the"
+            f" local engine to se = {precision.se:g}"
         )
 
 
