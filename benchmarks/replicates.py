@@ -2,7 +2,7 @@
 
 A pilot on one sample checks each peer's answers and finds its best setting. On two cores a peer
 uses its own threads or a process for each replicate, whichever is faster. A peer whose pilot is
-slow, and four times slower than the best, is not run in full: its figure is the pilot's, marked ~.
+slow, and well behind the best, is not run in full: its figure is the pilot's, marked ~.
 """
 
 import multiprocessing
@@ -80,7 +80,7 @@ def compare(pool, kind, d, n, k, cores):
     queries = queries_for(d, n)
     best = pilot(kind, d, n, queries, k)
     fastest = min(best[library][0] for library in EXACT)
-    repeats, cell = 2 * int(1 + 0.25 * cores / fastest), (kind, d, n, queries, k)
+    repeats, cell = 2 * int(1 + 0.1 * cores / fastest), (kind, d, n, queries, k)
     work = {"repeats": repeats, "queries": queries, "engine": "direct", "jobs": cores}
     contestants, counts = (
         {"ours": partial(mc.sweep, peers.problem(kind, d), "knn", n, k=k, **work)},
@@ -88,9 +88,9 @@ def compare(pool, kind, d, n, k, cores):
     )
     contestants["ours"]()
     for library, (cost, peer) in best.items():
-        if cost > 4 * fastest and cost > 0.5:
+        if cost > 1.5 * fastest and cost > 0.1:
             continue
-        counts[library] = count = min(repeats, 2 * int(1 + 0.25 * cores / cost))
+        counts[library] = count = min(repeats, 2 * int(1 + 0.1 * cores / cost))
         ways = [partial(peers.loop, peer._replace(threads=cores), *cell, count)]
         if cores == 2:
             ways.append(partial(in_processes, pool, peer, *cell, repeats=count))

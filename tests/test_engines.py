@@ -226,3 +226,10 @@ def test_the_fast_generator_is_numpys():
     np.testing.assert_allclose(
         ours.standard_normal(out=np.empty(9999)), theirs.standard_normal(9999)
     )
+
+
+def test_the_finite_theory_with_a_pole_in_a_density():
+    problem = Problem.from_distributions([stats.gamma(0.5), stats.lognorm(1)])
+    exact = theory.finite_knn_error(problem, 10)
+    assert exact.accuracy < 1e-6
+    assert sigmas(one(problem, "knn", 10, se=3e-4), exact.value) < 4

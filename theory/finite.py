@@ -13,6 +13,7 @@ from scipy.optimize import elementwise
 
 from theory.basics import Array, InputError, Integral
 from theory.distributions import Axis, Mixture
+from theory.distributions.axes import LOG_POLE
 from theory.integration.adaptive import integrate
 from theory.integration.quadrature import landmarks, on_line, on_plane
 from theory.integration.reduction import cylindrical, spherical
@@ -36,8 +37,9 @@ class Intervals:
 
     def growth(self, x: Array, radius: Array) -> Array:
         """The derivative of each component's mass in the radius."""
-        ends = x[:, 0] - radius, x[:, 0] + radius
-        return np.array([sum(np.exp(axis.log_density(e)) for e in ends) for axis in self._axes])
+        ends = x[:, 0] + np.array([-radius, radius])
+        logs = np.array([axis.log_density(ends) for axis in self._axes])
+        return np.exp(np.where(logs < LOG_POLE, logs, -np.inf)).sum(axis=1)
 
     def telling_radii(self, x: Array) -> Array:
         return abs(x - self._landmarks)
@@ -130,7 +132,7 @@ def finite_rates(
         span = np.array([_log_radius(balls, mixture.weights, x, level) for level in levels]).T
         telling = np.log(np.maximum(balls.telling_radii(x), 1e-300))
         edges = np.c_[span, np.clip(telling, span[:, :1], span[:, -1:])]
-        sums, error = integrate(over_radius, edges, balls.tolerance)
+        sums, error = integrate(over_radius, edges, balls.tolerance, grain=1e-15)
         return np.c_[sums[:, 1:], error + abs(1 - sums[:, 0])]
 
     (*value, inner_error), outer_error = balls.average(given_query)

@@ -54,12 +54,13 @@ class Lab:
         versus: str | None = None,
         fixed_counts: bool = False,
         control: bool = True,
+        budget: float = BUDGET,
         watched: tuple[str, ...] = ("error",),
         **options: Any,
     ) -> list[Result]:
         """As `montecarlo.sweep`, in the order of the grid. No cell is run twice."""
         asked = precision_of(se, repeats, queries, self.seed)
-        precision = replace(asked, watched=watched, budget=BUDGET)
+        precision = replace(asked, watched=watched, budget=budget)
         cells = [
             with_engine(cell, engine, precision, fixed_counts=fixed_counts, control=control)
             for cell in cells_of(problem, rule, versus=versus, n=n, **options)
@@ -115,7 +116,10 @@ class Lab:
             if cell.ratio == np.inf:
                 raise Skip(tr("the local engine cannot serve this problem"))
             return [read(10 * n, tolerance=coarse, settled=is_flat(problem))]
-        read = partial(read, settled=self.drift(cell) < fine)
+        settled = self.drift(cell) < fine
+        # Where even 10¹² points are far from the limit, more precision would change no verdict.
+        far = not settled and self._visible_gap(cell) > fine
+        read = partial(read, settled=settled, budget=BUDGET / 6 if far else BUDGET)
         readings = [read(HUGE, tolerance=fine, engine="local", control=c) for c in (True, False)]
         if cell.ratio == np.inf:
             return readings
@@ -129,6 +133,15 @@ class Lab:
     def reaches(self, problem: Problem, rule: Any = "knn", **options: Any) -> bool:
         """Whether the local engine serves this rule on this problem."""
         return serves_locally(cells_of(problem, rule, n=HUGE, **options)[0])
+
+    def _visible_gap(self, cell: Cell) -> float:
+        """How far from its limit a short local run shows the error to be, at least."""
+        work = {"engine": "local", "repeats": 2, "queries": 20_000} | cell.options
+        (error,), limit = (
+            self.errors(cell.problem, cell.rule, cell.n, **work),
+            cell.textbook_limit(),
+        )
+        return abs(error.value - np.ravel(limit.value)[0]) - 3 * error.se if limit else 0
 
     def drift(self, cell: Cell) -> float:
         """A bound on the finite-N bias: how far the posteriors of all the points that a query

@@ -10,6 +10,7 @@ from scipy import special, stats
 
 from theory.basics import Array, InputError
 
+LOG_POLE = 700.0
 TAILS = np.array([1e-13, 1e-7, 1e-3])
 
 
@@ -42,7 +43,7 @@ class Axis:
         with np.errstate(all="ignore"):
             logs = self.family.logpdf(x, *self._parameters)
         # A pole stays the largest density, and a tail that overflows is empty.
-        return np.nan_to_num(logs, nan=-np.inf, posinf=700.0, neginf=-np.inf)
+        return np.nan_to_num(logs, nan=-np.inf, posinf=LOG_POLE, neginf=-np.inf)
 
     def cdf(self, x: Array) -> Array:
         return self.family.cdf(x, *self._parameters)

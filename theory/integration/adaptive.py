@@ -21,12 +21,13 @@ MOST_PANELS = 500  # for each integral and round: more than this is rounding noi
 
 
 def integrate(
-    g: Callable[[Array, Array], Array], edges: Array, tolerance: float
+    g: Callable[[Array, Array], Array], edges: Array, tolerance: float, grain: float = 0
 ) -> tuple[Array, Array]:
     """Integrate `g(i, t)` over t for each row i of `edges`, which lists its first panels.
 
     `g` gives one row of values for each t. A panel is halved until its error is within
-    `tolerance`. Returns the integrals and the errors, a row for each row of `edges`.
+    `tolerance`, or is explained by the rounding of t, which g blurs by a further `grain`.
+    Returns the integrals and the errors, a row for each row of `edges`.
     """
     edges = np.sort(edges, axis=1)
     owner, panel = np.nonzero(np.diff(edges, axis=1) > 0)
@@ -37,8 +38,9 @@ def integrate(
         batches = (slice(i, i + PANELS_AT_ONCE) for i in range(0, len(owner), PANELS_AT_ONCE))
         sums = np.concatenate([_panels(g, owner[b], low[b], high[b]) for b in batches])
         middle = (low + high) / 2
-        split = (sums[:, -1] > tolerance) & (high - low > 8 * np.spacing(abs(middle)))
-        split &= len(owner) < budget
+        blur = 8 * (np.spacing(abs(middle)) + grain) / (high - low)
+        noise = blur * abs(sums[:, :-1]).max(axis=1)
+        split = (sums[:, -1] > np.maximum(tolerance, noise)) & (blur < 1) & (len(owner) < budget)
         finished.append((owner[~split], sums[~split]))
         owner = np.tile(owner[split], 2)
         low, high = np.r_[low[split], middle[split]], np.r_[middle[split], high[split]]

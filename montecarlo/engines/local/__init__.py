@@ -49,7 +49,8 @@ def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments
 def _stratified(mixture: Mixture, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Evenly spread queries and their weights. Without a control, a whole block is one unit."""
     each = 2 ** int(np.log2(max(size // len(mixture.components), 1)))
-    points = [c.from_uniform(mixture.scramble(rng).random(each)) for c in mixture.components]
+    u = mixture.scramble(rng).random(each)
+    points = [component.from_uniform(u) for component in mixture.components]
     return np.concatenate(points), np.repeat(mixture.weights / each, each)
 
 
