@@ -43,32 +43,29 @@ def queries_for(d, n):
 
 def pilot(kind, d, n, queries, k):
     """Each library's best setting, with its projected seconds for a replicate on one core."""
-    rng = np.random.default_rng(1)
-    (x, y), some = (
-        peers.draw(kind, d, n, rng),
-        min(queries, max(100, 10**8 // (n * d) // (1 + k // 30))),
-    )
-    q, best = peers.draw(kind, d, some, rng)[0], {}
+    rng, best = np.random.default_rng(1), {}
+    (x, y), (q, _) = peers.draw(kind, d, n, rng), peers.draw(kind, d, queries, rng)
     drawing = seconds(lambda: [peers.draw(kind, d, size, rng) for size in (n, queries)])
-    ours = mc.KNN(k).fit(x, y).predict(q)
+    ours = mc.KNN(k).fit(x, y).predict(q[:200])
     for library, (_, settings) in LIBRARIES.items():
         for peer in (Peer(library, setting) for setting in settings):
-            cost = min(
-                _projected(peer, x, y, q, k, queries, ours) for _ in range(3 if n < 10**4 else 1)
-            )
-            best[library] = min(
-                best.get(library, (np.inf,)), (drawing + cost, peer), key=lambda b: b[0]
-            )
+            cost = min(_projected(peer, x, y, q, k, ours) for _ in range(3 if n < 10**4 else 1))
+            if library not in best or drawing + cost < best[library][0]:
+                best[library] = drawing + cost, peer
     return best
 
 
-def _projected(peer, x, y, q, k, queries, ours):
-    made = []
+def _projected(peer, x, y, q, k, ours):
+    """The time to index, and to answer all queries at the pace of a tenth of a second's worth."""
+    made, some = [], len(ours)
     with peer.limits():
         building = seconds(lambda: made.append(peer.index(x)))
-        asking = seconds(lambda: made.append(peers.classify(made[0], y, q, k)))
+        asking = seconds(lambda: made.append(peers.classify(made[0], y, q[:some], k)))
+        while asking < 0.1 and some < len(q):
+            some = min(4 * some, len(q))
+            asking = seconds(partial(peers.classify, made[0], y, q[:some], k))
     assert peer.library not in EXACT or np.array_equal(made[1], ours), f"{peer} disagrees"
-    return building + asking * queries / len(q)
+    return building + asking * len(q) / some
 
 
 def in_processes(pool, peer, *cell, repeats):

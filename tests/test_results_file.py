@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 import montecarlo as mc
-from montecarlo.sweeps import runner, sweep_rows
+from montecarlo.sweeps import sweep_rows
 from montecarlo.sweeps.results_file import results_file
+from montecarlo.sweeps.tally import Tally
 from tests.support import BAYESGAP, REFERENCE, command
 from theory import InputError, Problem, load_problem
 
@@ -40,13 +41,13 @@ def path(tmp_path):
 @pytest.fixture
 def simulated(monkeypatch):
     """The n of every cell that is run."""
-    sizes, original = [], runner._Run.__init__
+    sizes, original = [], Tally.__init__
 
     def record(self, cells, precision):
         sizes.extend(cell.n for cell in cells)
         original(self, cells, precision)
 
-    monkeypatch.setattr(runner._Run, "__init__", record)
+    monkeypatch.setattr(Tally, "__init__", record)
     return sizes
 
 

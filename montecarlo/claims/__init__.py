@@ -13,7 +13,7 @@ from montecarlo.claims.verdicts import Check, Reading, overall
 from montecarlo.language import speaking, tr
 from montecarlo.limits import whole
 from montecarlo.sweeps.rows import Row
-from montecarlo.sweeps.runner import workers
+from montecarlo.sweeps.workers import workers
 from theory import InputError, Problem, load_problem
 
 __all__ = ["CLAIMS", "SECTIONS", "Outcome", "Reading", "Verification", "claim", "verify"]

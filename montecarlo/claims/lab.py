@@ -15,7 +15,9 @@ from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import Surroundings
 from montecarlo.language import power, tr
 from montecarlo.sweeps.grid import cells_of, precision_of, serves_locally, with_engine
-from montecarlo.sweeps.runner import Result, Workers, results
+from montecarlo.sweeps.runner import results
+from montecarlo.sweeps.tally import Result
+from montecarlo.sweeps.workers import Workers
 from theory import Problem, load_problem
 
 HUGE = 10**12

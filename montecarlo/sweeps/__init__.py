@@ -13,8 +13,10 @@ from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with
 from montecarlo.sweeps.named_rules import RuleError
 from montecarlo.sweeps.results_file import results_file
 from montecarlo.sweeps.rows import COLUMNS, Row, identify, identity, row_of
-from montecarlo.sweeps.runner import Heartbeat, Result, run, workers
+from montecarlo.sweeps.runner import Heartbeat, run
 from montecarlo.sweeps.tables import read_table
+from montecarlo.sweeps.tally import Result
+from montecarlo.sweeps.workers import workers
 from theory.basics import InputError
 
 if TYPE_CHECKING:
@@ -94,9 +96,9 @@ def sweep_rows(
         for news in run(missing, precision, pool):
             match news:
                 case Result(cell):
-                    rows[keys[cell]] = row_of(news)
+                    row = rows[key := keys[cell]] = row_of(news)
                     if file:
-                        file.add(keys[cell], rows[keys[cell]])
+                        file.add(key, row)
                 case Heartbeat(underway):
                     progress(len(rows) + underway, len(cells))
                     if file:

@@ -16,7 +16,7 @@ from montecarlo.sweeps.tables import Table, csv_line, field, read_table
 from theory.basics import InputError
 
 log = logging.getLogger(__name__)
-PATIENCE = 30  # the wait between saves, in multiples of what a save takes
+PATIENCE = 60  # the wait between saves, in multiples of what a save takes
 
 
 class ResultsFile:

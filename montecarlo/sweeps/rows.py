@@ -8,7 +8,7 @@ import numpy as np
 
 from montecarlo.engines import direct
 from montecarlo.engines.cell import OPTIONS, Cell, Precision
-from montecarlo.sweeps.runner import Result
+from montecarlo.sweeps.tally import Result
 from theory.basics import InputError
 
 Row = dict[str, Any]

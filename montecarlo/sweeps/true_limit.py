@@ -15,7 +15,8 @@ from scipy.interpolate import CubicSpline
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.estimate import Estimate, combined
 from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
-from montecarlo.sweeps.runner import results, workers
+from montecarlo.sweeps.runner import results
+from montecarlo.sweeps.workers import workers
 from theory import InputError, Problem, bayes_error, load_problem
 from theory.basics import Array
 from theory.linear import check_two_classes

@@ -8,7 +8,7 @@ from montecarlo.claims.statement import Figure
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from montecarlo.sweeps.runner import Result
+from montecarlo.sweeps.tally import Result
 from theory import ChowCurve, Problem, load_problem
 from theory.basics import Array
 from theory.rejecting import rates_by_quorum
