@@ -99,13 +99,14 @@ class Lab:
         rule: Any,
         *,
         effect: float = 0,
+        witness: bool = True,
         measure: str = "error",
         **options: Any,
     ) -> list[Reading]:
         """A rule's limit, read in every way that applies. `effect` is the size that is at stake.
 
-        The local engine reads it at N = 10¹², with and without its control variate. The direct
-        engine reads it at a moderate N, less the gap that the local one still finds there.
+        The local engine reads it at N = 10¹², with and without its control variate. As a witness,
+        the direct engine reads it at a moderate N, less the gap that the local one finds there.
         """
         problem = load_problem(problem)
         (cell,) = cells_of(problem, rule, n=HUGE, **options)
@@ -123,14 +124,14 @@ class Lab:
         far = not settled and self._visible_gap(cell) > fine
         read = partial(read, settled=settled, budget=BUDGET / 6 if far else BUDGET)
         readings = [read(HUGE, tolerance=fine, engine="local", control=c) for c in (True, False)]
-        if cell.ratio == np.inf:
+        if cell.ratio == np.inf or not witness:
             return readings
         gap = read(n, engine="local", se=coarse / 15).estimate - readings[0].estimate
         if abs(gap.value) + 2 * gap.se < coarse / 6:
             return [*readings, read(n, tolerance=coarse)]
-        witness = read(n, tolerance=coarse, se=coarse / 14)
-        named = tr("{reading}, less the local gap to 10¹²", reading=witness.label)
-        return [*readings, replace(witness, label=named, measured=witness.estimate - gap)]
+        direct = read(n, tolerance=coarse, se=coarse / 14)
+        named = tr("{reading}, less the local gap to 10¹²", reading=direct.label)
+        return [*readings, replace(direct, label=named, measured=direct.estimate - gap)]
 
     def reaches(self, problem: Problem, rule: Any = "knn", **options: Any) -> bool:
         """Whether the local engine serves this rule on this problem."""

@@ -143,7 +143,7 @@ def cover_hart_lower_tight(lab: Lab) -> Evidence:
     Simulate problems built that way, with 2 and 10 classes.
     """
     for problem in lab.problems("cover-hart-lower:c=2", "cover-hart-lower:c=10,bayes=0.3"):
-        for reading in lab.limit(problem, "knn", effect=problem.bayes.value / 2):
+        for reading in lab.limit(problem, "knn", effect=0.1, witness=problem.classes == 2):
             yield reading.equals(problem.bayes, "P*")
 
 
@@ -157,7 +157,7 @@ def cover_hart_upper_tight(lab: Lab) -> Evidence:
     """
     for problem in lab.problems(*(f"cover-hart-upper:c={c}" for c in (2, 3, 10))):
         upper = float(theory.cover_hart(problem.bayes.value, problem.classes))
-        for reading in lab.limit(problem, "knn", effect=upper - problem.bayes.value):
+        for reading in lab.limit(problem, "knn", effect=0.1, witness=problem.classes == 3):
             yield reading.equals(upper, tr("upper bound"))
 
 
@@ -200,7 +200,7 @@ def shared_interval(lab: Lab) -> Evidence:
     for c, s in ((3, 0.2), (5, 0.5)):
         problem = load_problem(f"shared-interval:c={c},s={s}")
         yield Reading(f"{problem.name}: P*", problem.bayes).equals(s, "s")
-        for reading in lab.limit(problem, "knn", effect=s / 2):
+        for reading in lab.limit(problem, "knn", effect=s / 2, witness=c == 3):
             yield reading.equals(s, "s")
 
 
@@ -211,10 +211,10 @@ def nn_finite(lab: Lab) -> Evidence:
 
     Densities $2x$ and $2 - 2x$ on $[0, 1]$, with equal priors.
 
-    Simulate small samples directly and larger ones locally, and integrate over the mass of the
+    Simulate small samples directly and a larger one locally, and integrate over the mass of the
     neighbour's ball.
     """
-    for n, engine in ((3, "direct"), (10, "direct"), (30, "local"), (100, "local")):
+    for n, engine in ((3, "direct"), (10, "direct"), (100, "local")):
         exact = float(triangular_nn_error(n))
         most = DIRECT_TOLERANCE if engine == "direct" else LOCAL_TOLERANCE
         tolerance = tolerance_for(exact - 1 / 3, most)

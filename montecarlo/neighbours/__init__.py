@@ -64,7 +64,7 @@ class Index:
             visit(order[start:stop], find(start, stop))
 
         starts = range(0, total, step)
-        if jobs > 1 and total * k * self.dim > 20_000:
+        if jobs > 1 and total * k * self.dim > 200_000:  # or starting threads costs more
             with ThreadPoolExecutor(jobs) as pool:
                 list(pool.map(batch, starts))
         else:
@@ -77,7 +77,7 @@ class Index:
             return "tree"
         if len(queries) // self.samples > 8 * self.dim**2:
             # How well a tree prunes depends on the data, and this many queries pay for a trial.
-            return "scan" if walk.share_looked_at(self.tree, queries[:24], k) > 0.12 else "tree"
+            return "scan" if walk.share_looked_at(self.tree, queries[:24], k) > 0.2 else "tree"
         return "scan" if self.size < 30 * 2**self.dim else "tree"
 
     @cached_property

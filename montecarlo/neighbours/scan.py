@@ -38,7 +38,7 @@ class Blocks(NamedTuple):
         buffer = np.empty(np.prod(shape) + LANES, np.float32)
         packed = buffer[-buffer.ctypes.data % 64 // 4 :][: np.prod(shape)].reshape(shape)
         blocks = cls(np.empty((n, d)), packed, centre, scale)
-        _pack(np.ascontiguousarray(points.T), blocks)
+        _pack(points, blocks)
         return blocks
 
 
@@ -81,22 +81,22 @@ def scan(blocks: Blocks, queries: Array, each: int, start: int, stop: int, k: in
 
 
 @bare_kernel
-def _pack(columns: Array, blocks: Blocks) -> None:
-    samples, count, d = blocks.packed.shape[0], blocks.packed.shape[1], len(columns)
-    size = columns.shape[1] // samples
+def _pack(points: Array, blocks: Blocks) -> None:
+    (samples, count), d = blocks.packed.shape[:2], points.shape[1]
+    size = len(points) // samples
     for s in range(samples):
         for b in range(count):
             block, first = blocks.packed[s, b], s * size + b * BLOCK
             filled = min(BLOCK, size - b * BLOCK)
             block[:] = 0
             for a in range(d):
-                column = columns[a, first : first + filled]
                 for i in range(filled):
-                    p = (column[i] - blocks.centre[a]) * blocks.scale
-                    block[a, i] = min(max(p, -FARTHEST), FARTHEST)
+                    x = blocks.points[np.uint64(first + i), a] = points[np.uint64(first + i), a]
+                    block[a, i] = min(
+                        max((x - blocks.centre[a]) * blocks.scale, -FARTHEST), FARTHEST
+                    )
+                for i in range(BLOCK):
                     block[d, i] += block[a, i] ** 2
-                for i in range(filled):
-                    blocks.points[first + i, a] = column[i]
 
 
 @bare_kernel

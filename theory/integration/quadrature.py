@@ -103,10 +103,10 @@ def _around_poles(axis: Axis) -> Iterable[Array]:
 def _lumped(mixture: Mixture, g: Integrand, cuts: Array) -> Array:
     """The integral between the cuts, with each gap's exact mass lumped at its middle."""
     masses = np.array([c.axes[0].mass(cuts[:-1], cuts[1:]) for c in mixture.components])
-    joint = mixture.by_class(mixture.weights[:, None] * masses)
+    joint = np.maximum(mixture.by_class(mixture.weights[:, None] * masses), 1e-300)
     total = joint.sum(axis=0)
     middles = (cuts[:-1] + cuts[1:])[:, None] / 2
-    return _weighted(g, middles, (joint / np.maximum(total, 1e-300)).T, total).sum(axis=0)
+    return _weighted(g, middles, (joint / total).T, total).sum(axis=0)
 
 
 def _weighted(g: Integrand, x: Array, eta: Array, density: Array) -> Array:
