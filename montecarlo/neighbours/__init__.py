@@ -64,7 +64,7 @@ class Index:
             visit(order[start:stop], find(start, stop))
 
         starts = range(0, total, step)
-        if jobs > 1 and total * k * self.dim > 200_000:  # or starting threads costs more
+        if jobs > 1 and total * (k + self.dim**2) > 50_000:  # or starting threads costs more
             with ThreadPoolExecutor(jobs) as pool:
                 list(pool.map(batch, starts))
         else:
