@@ -95,8 +95,12 @@ def plot_heat_map(
             f"a heat map needs one row for each {x} and {y}; these also vary in {others}"
         )
     grid = table.pivot(index=y, columns=x, values=value).astype(float)
-    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r")
-    ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value))
+    # A few cells with k near N would otherwise take the whole range of colours.
+    least, typical, most = np.nanquantile(grid, [0, 0.75, 1])
+    top = min(least + 2 * (typical - least), most) if typical > least else most
+    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r", vmax=top)
+    extend = "max" if top < most else "neither"
+    ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value), extend=extend)
     for (i, j), cell in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= 8 else []):
         ink = "white" if image.norm(cell) > 0.5 else "black"
         ax.text(

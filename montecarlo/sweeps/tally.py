@@ -14,7 +14,7 @@ import numpy as np
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Estimate, Moments, means_and_covariance
 from montecarlo.sweeps.grid import ENGINES
-from theory.basics import Array
+from theory.basics import Array, InputError
 
 log = logging.getLogger(__name__)
 LONG = 120  # seconds; a cell that will take longer says so
@@ -110,15 +110,18 @@ class Tally:
 
     def _report(self, share_done: float) -> None:
         self.share_done = share_done
-        if not self.cells or self._warned or self._added < 4:
-            self._started = self._started if self._added > 2 else time.monotonic()  # past compiling
-            return
-        left = (time.monotonic() - self._started) * self._added / (self._added - 2) / share_done
-        if left > LONG and self.precision.budget == np.inf:
-            self._warned = True
-            log.warning("%s will take about %s at this precision.", self.cells[0], _duration(left))
+        if self._added <= 2:  # the clock starts once the kernels have compiled
+            self._started = time.monotonic()
+        elapsed = time.monotonic() - self._started
+        if self.cells and elapsed > 0.3 and not self._warned and self.precision.budget == np.inf:
+            total = elapsed * self._added / (self._added - 2) / share_done
+            if total > LONG:
+                self._warned = True
+                log.warning("%s will take about %s.", self.cells[0], _duration(total))
 
     def _result(self, cell: Cell, measures: tuple[str, ...]) -> Result:
+        if not np.isfinite(self._sums[cell]).all():
+            raise InputError(f"{cell}: a point or its posterior is NaN or infinite")
         units = self._sums[cell][0, 0]
         means, covariance = means_and_covariance(self._sums[cell])
         offsets, unseen = self.engine.baseline(cell, self.precision, units)

@@ -125,7 +125,7 @@ def rates(curves: dict[int, tuple[list[int], list[Estimate], Estimate]]) -> Figu
 def bound_family(bayes: float, found: dict[int, Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
         grid = np.linspace(0, 0.5, 101)
-        for k in (1, 3, 5, 9, 25):
+        for k in (1, 3, 9):
             excess = theory.knn_bound(grid, k) - grid
             marks.bound(ax, grid, excess, tr("upper bounds"))
             peak = np.argmax(excess)
