@@ -9,6 +9,7 @@ from montecarlo.sweeps import sweep_rows
 from theory import Problem
 
 CAUCHY = Problem.from_distributions([stats.cauchy(), stats.cauchy(2)], name="cauchy")
+TOUCHING = Problem.from_distributions([stats.uniform(), stats.uniform(1)], name="touching")
 SMALL = [("triangular", 10, 1), ("triangular", 10, 3), ("gaussians", 10, 1), ("gaussians", 100, 5)]
 SMALL += [(CAUCHY, 1000, 1), ("gaussians", 10**4, 1), ("gaussians:shift=100", 10, 1)]
 LARGE = [
@@ -17,7 +18,7 @@ LARGE = [
     ("triangular", 10**5, 1),
     ("gaussians:d=2", 10**6, 1),
 ]
-LARGE += [("fukunaga-ii", 10**6, 1), ("shared-interval", 1000, 1)]
+LARGE += [("fukunaga-ii", 10**6, 1), ("shared-interval", 1000, 1), (TOUCHING, 400, 1)]
 
 
 def covered(problem, n, k, runs, **work):

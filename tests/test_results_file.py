@@ -43,9 +43,9 @@ def simulated(monkeypatch):
     """The n of every cell that is run."""
     sizes, original = [], Tally.__init__
 
-    def record(self, cells, precision):
+    def record(self, cells, *rest):
         sizes.extend(cell.n for cell in cells)
-        original(self, cells, precision)
+        original(self, cells, *rest)
 
     monkeypatch.setattr(Tally, "__init__", record)
     return sizes

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision, Scores
-from montecarlo.engines.estimate import Moments
+from montecarlo.engines.estimate import UNMET, Moments
 from theory.basics import Array, InputError
 from theory.linear import has_exact_error
 
@@ -122,8 +122,12 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     sample, by one sample's.
     """
     weights, chances = cell.starved()
-    samples = np.linalg.norm(weights * np.minimum(chances, 1 / count)) * (cell.rule.name != "bayes")
-    return np.zeros(2), float(samples) + 1 / (count * (queries_scored(cell, precision) or cell.n))
+    samples = np.linalg.norm(weights * np.minimum(chances, UNMET / count)) * (
+        cell.rule.name != "bayes"
+    )
+    return np.zeros(2), float(samples) + UNMET / (
+        count * (queries_scored(cell, precision) or cell.n)
+    )
 
 
 def unit_seconds(cell: Cell, precision: Precision) -> float:

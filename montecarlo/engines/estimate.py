@@ -10,6 +10,10 @@ from scipy import special
 
 from theory.basics import Array
 
+# An event that n units never met may still have a chance of 3/n. That is this many standard errors
+# of 1/n, in a 95% interval.
+UNMET = 1.6
+
 
 @dataclass(frozen=True)
 class Estimate:

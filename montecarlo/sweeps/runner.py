@@ -1,5 +1,6 @@
 """Run cells to their precision on any executor, with the same numbers on every one."""
 
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -16,6 +17,7 @@ from montecarlo.sweeps.workers import Workers
 TASK_SECONDS, TASK_BLOCKS = 0.02, 32
 
 Request = tuple[Tally, int, list[Cell]]  # a block, and the cells that still needed it
+Outcome = tuple[Moments, float] | RuleError  # with the seconds that the block took
 
 
 class Heartbeat(NamedTuple):
@@ -31,18 +33,19 @@ def run(
     kin: dict[Cell, list[Cell]] = {}
     for cell in cells:
         kin.setdefault(cell.kin(), []).append(cell)
-    waiting, tallies = deque(kin.values()), list[Tally]()
-    tasks: dict[Future[list[Moments | RuleError]], list[Request]] = {}
+    waiting = deque(Tally(group, precision, pool.threads) for group in kin.values())
+    tallies: list[Tally] = []
+    tasks: dict[Future[list[Outcome]], list[Request]] = {}
     while tallies or waiting:
         room = 2 * pool.threads - len(tasks)
-        requests = _requests(tallies, waiting, precision, room)
+        requests = _requests(tallies, waiting, room)
         for bundle in (requests[i::room] for i in range(min(room, len(requests)))):
             blocks = [(cells, block) for _, block, cells in bundle]
             tasks[pool.executor.submit(_simulate, blocks, precision)] = bundle
         for task in wait(tasks, 0.5, FIRST_COMPLETED).done:
             for (tally, block, cells), outcome in zip(tasks.pop(task), task.result(), strict=True):
-                if isinstance(outcome, Moments):
-                    yield from tally.add(block, cells, outcome)
+                if not isinstance(outcome, RuleError):
+                    yield from tally.add(block, cells, *outcome)
                 elif tally.cells:
                     tally.cells = []
                     yield outcome
@@ -61,14 +64,12 @@ def results(cells: Iterable[Cell], precision: Precision, pool: Workers) -> dict[
     return found
 
 
-def _requests(
-    tallies: list[Tally], waiting: deque[list[Cell]], precision: Precision, room: float
-) -> list[Request]:
+def _requests(tallies: list[Tally], waiting: deque[Tally], room: float) -> list[Request]:
     """Blocks to fill this many tasks: for the tallies under way, and then for new ones."""
     requests, turn = list[Request](), 0
     while room > 1e-9 and (turn < len(tallies) or waiting):
         if turn == len(tallies):
-            tallies.append(Tally(waiting.popleft(), precision))
+            tallies.append(waiting.popleft())
         if not (tally := tallies[turn]).wants_block():
             turn += 1
             continue
@@ -79,13 +80,13 @@ def _requests(
     return requests
 
 
-def _simulate(
-    blocks: list[tuple[list[Cell], int]], precision: Precision
-) -> list[Moments | RuleError]:
-    outcomes: list[Moments | RuleError] = []
+def _simulate(blocks: list[tuple[list[Cell], int]], precision: Precision) -> list[Outcome]:
+    outcomes: list[Outcome] = []
     for cells, block in blocks:
         try:
-            outcomes.append(ENGINES[cells[0].engine].simulate(cells, precision, block))
+            started = time.monotonic()
+            moments = ENGINES[cells[0].engine].simulate(cells, precision, block)
+            outcomes.append((moments, time.monotonic() - started))
         except RuleError as error:
             outcomes.append(error)
     return outcomes

@@ -5,7 +5,6 @@ at its first passing checkpoint, so neither timing nor the other cells can affec
 """
 
 import logging
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -45,7 +44,7 @@ class Result:
 class Tally:
     """Cells that one stream of blocks serves."""
 
-    def __init__(self, cells: list[Cell], precision: Precision) -> None:
+    def __init__(self, cells: list[Cell], precision: Precision, threads: int) -> None:
         self.cells, self.precision, self.engine = cells, precision, ENGINES[cells[0].engine]
         self.share_done = 0.0
         self._sums: dict[Cell, Array] = {}
@@ -53,7 +52,7 @@ class Tally:
         self._unit_seconds = self.engine.unit_seconds(cells[-1], precision)
         self._asked = self._added = self._looks = 0
         self._checkpoint = self._horizon = 2
-        self._started, self._warned = time.monotonic(), False
+        self._threads, self._pace, self._warned = threads, 0.0, False
 
     def wants_block(self) -> bool:
         if self.precision.se:
@@ -65,9 +64,12 @@ class Tally:
         self._asked += 1
         return self._asked - 1, self._units(self._asked - 1) * self._unit_seconds
 
-    def add(self, block: int, cells: list[Cell], moments: Moments) -> Iterator[Result]:
+    def add(
+        self, block: int, cells: list[Cell], moments: Moments, seconds: float
+    ) -> Iterator[Result]:
         """Take a finished block, and give the cells that are then finished."""
         self._early[block] = cells, moments
+        self._pace = seconds if block >= self._threads else 0.0
         while self.cells and self._added in self._early:
             cells, (measures, sums) = self._early.pop(self._added)
             for cell, own in zip(cells, sums, strict=True):
@@ -110,11 +112,9 @@ class Tally:
 
     def _report(self, share_done: float) -> None:
         self.share_done = share_done
-        if self._added <= 2:  # the clock starts once the kernels have compiled
-            self._started = time.monotonic()
-        elapsed = time.monotonic() - self._started
-        if self.cells and elapsed > 0.3 and not self._warned and self.precision.budget == np.inf:
-            total = elapsed * self._added / (self._added - 2) / share_done
+        worked = self._pace * self._added  # by the latest block; the first ones may have compiled
+        if self.cells and worked > 0.3 and not self._warned and self.precision.budget == np.inf:
+            total = worked / share_done / self._threads
             if total > LONG:
                 self._warned = True
                 log.warning("%s will take about %s.", self.cells[0], _duration(total))

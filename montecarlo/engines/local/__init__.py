@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
-from montecarlo.engines.estimate import Moments
+from montecarlo.engines.estimate import UNMET, Moments
 from montecarlo.engines.local.surroundings import Surroundings, has_envelopes
 from theory.basics import Array, InputError
 from theory.distributions import Mixture
@@ -85,8 +85,8 @@ def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, flo
     d, components = cell.problem.dim, cell.problem.mixture.components
     edgeless = d > 1 and all(map(spherical, components))  # then only the tails are left
     share = len(components) * (5 * reach ** (2 / d) if edgeless else reach ** (1 / d))
-    unmet = min(share, 1 / queries) * np.exp(-queries / (30 * cell.n))
-    unmet = max(unmet, min(np.dot(*cell.starved()), 1 / queries))
+    unmet = min(share, UNMET / queries) * np.exp(-queries / (30 * cell.n))
+    unmet = max(unmet, min(np.dot(*cell.starved()), UNMET / queries))
     limit = cell.textbook_limit() if cell.control else None
     if limit is None:
         return np.zeros(2), unmet + 1e-13
