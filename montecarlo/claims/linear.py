@@ -246,6 +246,8 @@ def mse_bayes(lab: Lab) -> Evidence:
         a = theory.population_mse(problem)
     except InputError:
         raise Skip(tr("it needs classes with a known, finite variance")) from None
+    if not a.any():
+        raise Skip(tr("the limit is the zero function, which decides nothing"))
     limit = linear_error(problem, a)
     yield lab.read(problem, "mse", _large(problem), settled=False).equals(limit)
     if not lab.own:
