@@ -110,9 +110,8 @@ class Lab:
         """
         problem = load_problem(problem)
         (cell,) = cells_of(problem, rule, n=HUGE, **options)
-        slack = 1 if measure == "error" else 3  # a reject rate is the larger, and the noisier
         fine = tolerance_for(effect, LOCAL_TOLERANCE)
-        coarse = tolerance_for(effect, slack * DIRECT_TOLERANCE)
+        coarse = tolerance_for(effect, DIRECT_TOLERANCE)
         read: Callable[..., Reading] = partial(self.read, problem, rule, measure=measure, **options)
         n = 10**4 if problem.dim <= 3 else 10**3
         if not self.reaches(problem, rule, **options):
