@@ -58,8 +58,9 @@ def test_ten_classes_at_large_k():
 
 def test_extremes_stay_finite():
     assert theory.knn_error([0.8, 0.2], 2001) == pytest.approx(0.2)
-    assert theory.knn_error([1e-300, 1], 1) == pytest.approx(1e-300, rel=1)
-    assert theory.knn_error([1e-300, 0, 1], 9) < 1e-12
+    assert theory.knn_error([1e-300, 1], 1) == pytest.approx(2e-300, rel=1e-9, abs=0)
+    assert theory.knn_error([1e-300, 0, 1], 9) == pytest.approx(1e-300, rel=1e-9, abs=0)
+    assert theory.bayes_error([1e-300, 1]) == 1e-300
     assert theory.knn_error([[0.8, 0.2], [0.2, 0.8]], 2) == pytest.approx([0.32, 0.32])
 
 
@@ -189,3 +190,10 @@ def test_nonsense_is_refused(call):
 def test_disjoint_classes_err_only_when_a_sample_lacks_one():
     found = theory.finite_knn_error(load_problem("separable:d=1,margin=2"), 10)
     assert abs(found.value - 2.0**-10) <= found.accuracy < 1e-8
+
+
+@pytest.mark.parametrize("n", [10**20, 10**100])
+def test_the_finite_theory_at_huge_n(n):
+    problem = theory.load_problem("gaussians")
+    found, limit = theory.finite_knn_error(problem, n, 3), problem.expect(theory.knn_error, 3)
+    assert abs(found.value - limit.value) < found.accuracy < 1e-6

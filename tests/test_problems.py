@@ -6,6 +6,7 @@ from tests.support import REFERENCE
 from theory import InputError, Problem, load_problem
 from theory.distributions import axis
 from theory.problems import BUILT_IN
+from theory.problems.files import problem_text
 
 GOOD = (REFERENCE / "gaussians-1d.toml").read_text()
 PAIR = '[[class]]\nprior = 0.5\n{}\n[[class]]\nprior = 0.5\nfamily = "norm"\n'
@@ -135,3 +136,11 @@ def test_a_problem_from_a_sampler():
     assert abs(bayes.value - stats.norm.cdf(-1)) < bayes.accuracy < 1e-3
     with pytest.raises(InputError, match="sum to 1"):
         Problem.from_sampler(known.sample, lambda x: 2 * known.posterior(x))
+
+
+@pytest.mark.parametrize("name", [*BUILT_IN, "triangular:d=3", "flat:posterior=0.5/0/0.5"])
+def test_a_saved_problem_reads_back(name, tmp_path):
+    problem, path = load_problem(name), tmp_path / "saved.toml"
+    path.write_text(problem_text(problem))
+    x = problem.sample(200, 0)[0]
+    np.testing.assert_allclose(load_problem(path).posterior(x), problem.posterior(x), atol=1e-12)

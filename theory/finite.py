@@ -13,7 +13,6 @@ from scipy.optimize import elementwise
 
 from theory.basics import Array, InputError, Integral
 from theory.distributions import Axis, Mixture
-from theory.distributions.axes import LOG_POLE
 from theory.integration.adaptive import integrate
 from theory.integration.quadrature import landmarks, on_line, on_plane
 from theory.integration.reduction import cylindrical, spherical
@@ -38,8 +37,8 @@ class Intervals:
     def growth(self, x: Array, radius: Array) -> Array:
         """The derivative of each component's mass in the radius."""
         ends = x[:, 0] + np.array([-radius, radius])
-        logs = np.array([axis.log_density(ends) for axis in self._axes])
-        return np.exp(np.where(logs < LOG_POLE, logs, -np.inf)).sum(axis=1)
+        off_poles = ~np.isin(ends, [pole for axis in self._axes for pole in axis.poles])
+        return np.sum(np.exp([axis.log_density(ends) for axis in self._axes]) * off_poles, axis=1)
 
     def telling_radii(self, x: Array) -> Array:
         return abs(x - self._landmarks)
@@ -74,7 +73,15 @@ class Spheres:
 
     def growth(self, x: Array, radius: Array) -> Array:
         shift = self._squared_distances(x) / self._variances
-        density = stats.ncx2.pdf(radius**2 / self._variances, self._dim, shift)
+        square = radius**2 / self._variances
+        density = stats.ncx2.pdf(square, self._dim, shift)
+        if (
+            tiny := (square < 1) & (square * shift < 1e3)
+        ).any():  # where SciPy's may underflow to 0
+            series = special.hyp0f1(self._dim / 2, square[tiny] * shift[tiny] / 4)
+            density[tiny] = (
+                stats.chi2.pdf(square[tiny], self._dim) * np.exp(-shift[tiny] / 2) * series
+            )
         return density * 2 * radius / self._variances
 
     def telling_radii(self, x: Array) -> Array:
@@ -117,7 +124,7 @@ def finite_rates(
     if k == n:
         return problem.expect(lambda eta: rates(np.broadcast_to(mixture.priors, eta.shape), eta))
     balls = Intervals(mixture) if mixture.dim == 1 else Spheres(mixture)
-    law = k + 1, n - k
+    law = k + 1, float(n - k)
     levels = stats.beta.ppf([balls.tolerance / 100, 0.01, 0.7, 1 - balls.tolerance / 100], *law)
 
     def given_query(x: Array, eta: Array) -> Array:

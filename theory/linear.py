@@ -4,6 +4,8 @@ Weights a = (w₀, w) act on the augmented point y = (1, x). With two classes, a
 class 0. A linear machine has a row of weights for each class, and decides by the largest.
 """
 
+from itertools import combinations
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize, special
@@ -15,6 +17,7 @@ from theory.problems.problem import Problem
 
 THRESHOLDS = ("prior", "midpoint", "mean")
 ROUNDING = 1e-12
+NO_LIMIT = "so the noise of the sample decides, and the rule has no limit"
 
 
 def augmented(x: Array) -> Array:
@@ -70,7 +73,7 @@ def linear_error(problem: Problem, a: ArrayLike) -> Integral:
     def wrong(x: Array, eta: Array) -> Array:
         return 1 - eta[np.arange(len(x)), decide(a, x)]
 
-    return integration.average(problem.mixture, wrong)
+    return integration.average(problem.mixture, wrong, problem.effort)
 
 
 def solve_scatter(scatter: Array, b: Array) -> Array:
@@ -121,7 +124,18 @@ def class_moments(problem: Problem) -> tuple[Array, Array, Array]:
 
 def population_fisher(problem: Problem, threshold: str = "prior") -> Array:
     """The linear machine that Fisher's rule tends to."""
-    return fisher_machine(*class_moments(problem), threshold)
+    priors, means, within = class_moments(problem)
+    machine = fisher_machine(priors, means, within, threshold)
+    for i, j in combinations(np.flatnonzero(priors), 2):
+        tied = _vanishes(machine[i] - machine[j], means[i], within)
+        if tied and (problem.classes == 2 or decide(machine, means[[i]])[0] in (i, j)):
+            raise InputError(f"on {problem.name} two classes tie everywhere, {NO_LIMIT}")
+    return machine
+
+
+def _vanishes(a: Array, centre: Array, within: Array) -> bool:
+    """Whether a·y, which has no unit, is zero to rounding over the bulk of the points."""
+    return bool(abs(a[0] + a[1:] @ centre) + np.sqrt(a[1:] @ within @ a[1:]) < 1e-9)
 
 
 def population_mse(problem: Problem) -> Array:
@@ -130,7 +144,10 @@ def population_mse(problem: Problem) -> Array:
     (p, q), (first, second), within = class_moments(problem)
     gap = (first - second)[:, None]
     w = 2 * p * q * solve_scatter(within + p * q * gap * gap.T, gap)[:, 0]
-    return np.r_[p - q - w @ (p * first + q * second), w]
+    a = np.r_[p - q - w @ (p * first + q * second), w]
+    if _vanishes(a, first, within):
+        raise InputError(f"on {problem.name} the best fit is the zero function, {NO_LIMIT}")
+    return a
 
 
 def best_linear(problem: Problem) -> Array:

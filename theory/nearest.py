@@ -8,20 +8,21 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import integrate, optimize, special, stats
 
 from theory.basics import Array, InputError
-from theory.votes import as_posteriors, binomial_tail, majority
+from theory.votes import as_posteriors, binomial_tail, majority, minority
 
 
 def error_of(decision: Array, eta: Array) -> Array:
     """Σ g_i (1 − η_i): the error of a rule that decides class i with probability g_i."""
-    return np.sum(decision * (1 - eta), axis=-1)
+    others = np.where(eta < 0.75, 1 - eta, minority(eta)[..., None])  # 1 − η would cancel
+    return np.sum(decision * others, axis=-1)
 
 
 def bayes_error(eta: ArrayLike) -> Array:
     """r = 1 − max η_i, the least error of any rule."""
-    return 1 - as_posteriors(eta).max(axis=-1)
+    return minority(as_posteriors(eta))
 
 
 def nn_error(eta: ArrayLike) -> Array:
@@ -81,6 +82,40 @@ def root_k_bound(bayes: ArrayLike, k: int) -> Array:
 def too_few_in_ball(mass: ArrayLike, n: int | Array, k: int = 1) -> Array:
     """The chance that a ball holds fewer than k of n points; for k = 1, (1 − mass)^n."""
     return special.betaincc(k, n - k + 1, mass)
+
+
+def gap_exponent(d: int) -> float:
+    """On smooth problems, P_N − P is proportional to this power of N."""
+    return -2 / d
+
+
+def triangular_gap(n: ArrayLike, d: int) -> Array:
+    """1-NN's P_N − P on the triangular problem, to first order. It all comes from two faces."""
+    constant = special.gamma(1 + 2 / d) * (2 ** (2 / d) - 1) / _ball_volume(d) ** (2 / d)
+    return constant * np.asarray(n, float) ** gap_exponent(d)
+
+
+def gaussian_gap(n: ArrayLike, d: int, shift: float, k: int = 1) -> Array:
+    """P_N − P_k to first order, for two unit Gaussians `shift` apart, d ≥ 3 and odd k.
+
+    It is c₂N^(−2/d), with c₂ = 2ΔK (2π)^((d−1)/d) (1 − 2/d)^(−(d−1)/2) ∫ h^(1−2/d) t (p − q) pq g′.
+    Along the axis t, h is the density, p and q the posteriors, and g′ the slope in p of the chance
+    of winning the vote.
+    """
+
+    def integrand(t: float) -> float:
+        p, q = special.expit(shift * t), special.expit(-shift * t)
+        h = np.mean(stats.norm.pdf(t, [-shift / 2, shift / 2]))
+        return h ** (1 - 2 / d) * t * (p - q) * p * q * k * stats.binom.pmf(k // 2, k - 1, p)
+
+    radii = special.poch(k + 1, 2 / d) / (2 * (d + 2) * _ball_volume(d) ** (2 / d))
+    across = (2 * np.pi) ** ((d - 1) / d) * (1 - 2 / d) ** (-(d - 1) / 2)
+    along = 2 * integrate.quad(integrand, 0, np.inf)[0]
+    return 2 * shift * radii * across * along * np.asarray(n, float) ** gap_exponent(d)
+
+
+def _ball_volume(d: int) -> float:
+    return np.pi ** (d / 2) / special.gamma(d / 2 + 1)
 
 
 def triangular_nn_error(n: ArrayLike) -> Array:

@@ -18,6 +18,12 @@ def as_posteriors(eta: ArrayLike) -> Array:
     return eta
 
 
+def minority(eta: Array) -> Array:
+    """1 − max η_i. Where that is small it is summed from the rest, so that nothing cancels."""
+    top, rest = eta.max(axis=-1), np.sum(eta * (eta < 0.75), axis=-1)
+    return np.where(top < 0.75, 1 - top, rest)[()]
+
+
 def binomial_tail(k: int, least: int, p: Array) -> Array:
     """Pr[Bin(k, p) ≥ least], for 1 ≤ least ≤ k."""
     return special.betainc(least, k - least + 1, np.clip(p, 0, 1))

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special, stats
 
 from theory.basics import Array, InputError
 
-LOG_POLE = 700.0
+LOG_POLE = 700.0  # near the log of the largest float
 TAILS = np.array([1e-13, 1e-7, 1e-3])
+DEPTHS = special.expit(np.arange(-34, 0, 0.5))  # tail masses from 2e-15, each 1.65 times the last
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,45 @@ class Axis:
         out[:] = self.family.rvs(*self.shapes, size=len(out), random_state=rng)
 
     def log_density(self, x: Array) -> Array:
+        logs = self._logpdf(x)
+        for pole, level in self.poles.items():
+            logs[abs(x - pole) < self._spacing(pole) * 0.75] = level
+        return logs
+
+    def _logpdf(self, x: Array) -> Array:
         with np.errstate(all="ignore"):
             logs = self.family.logpdf(x, *self._parameters)
         # A pole stays the largest density, and a tail that overflows is empty.
         return np.nan_to_num(logs, nan=-np.inf, posinf=LOG_POLE, neginf=-np.inf)
+
+    @cached_property
+    def poles(self) -> dict[float, float]:
+        """Where the density is infinite, with the log of its mean over what rounds to that point.
+
+        A share of the draws lands there exactly, and their posterior is the ratio of those means.
+        """
+        found = {}
+        for point in np.unique(np.r_[self.corners, self.loc]).tolist():
+            sides, step = np.array([-1, 1]), self._spacing(point)
+            far = sides * self.resolved_from(point)
+            near = self._logpdf(point + far / 1024).max()
+            if near > self._logpdf(point + far).max() + 0.1:
+                # The mass is a power of the distance, so each halving divides it alike.
+                reach = step * np.array([32, 16])
+                outer, inner = self.mass(point - reach, point + reach)
+                found[point] = float(np.log(inner / step * 2) + 5 * np.log(inner / outer))
+            elif self._logpdf(np.array([point]))[0] >= LOG_POLE:  # so weak that it is nearly level
+                found[point] = float(near)
+        return found
+
+    def resolved_from(self, point: float) -> float:
+        """A distance from the point that floats still resolve to six digits."""
+        return max(2.0**22 * self._spacing(point), 1e-30 * self.scale)
+
+    def _spacing(self, point: float) -> float:
+        """Between the floats that a draw near this point can land on."""
+        size = max(abs(point), abs(point - self.loc))
+        return max(float(np.spacing(size * (1 - 1e-15))), 1e-290)
 
     def cdf(self, x: Array) -> Array:
         return self.family.cdf(x, *self._parameters)
@@ -81,9 +117,23 @@ class Axis:
             points = np.r_[self.ppf(np.r_[TAILS, 0.5]), self.isf(TAILS)]
         return np.unique(points[np.isfinite(points)])
 
+    @cached_property
+    def cuts(self) -> Array:
+        """Cells that close in on each tail by mass, and on each corner from both sides."""
+        with np.errstate(all="ignore"):
+            points = np.r_[self.ppf(np.r_[DEPTHS, 0.5]), self.isf(DEPTHS)]
+        steps = np.ptp(self.ppf(np.array([0.1, 0.9]))) * 2.0 ** np.arange(-40, 4)
+        points = np.r_[points, np.add.outer(self.corners, np.r_[-steps, steps]).ravel()]
+        points = points[abs(points) < 1e100]  # so that squared distances stay finite
+        for corner in self.corners:  # a cell of a few floats would not be drawn evenly
+            points = points[abs(points - corner) > 1024 * self._spacing(corner)]
+        return np.union1d(points, self.corners)
+
 
 class Normal(Axis):
     """The commonest family, without the cost of SciPy's argument checks."""
+
+    poles: ClassVar[dict[float, float]] = {}
 
     def fill(self, out: Array, rng: np.random.Generator) -> None:
         rng.standard_normal(out=out)

@@ -37,7 +37,7 @@ class Gaussian:
             raise InputError("the covariance is not positive definite") from None
         self.independent = np.count_nonzero(self.cov) == d
         self._scales = np.diag(self.root)[:, None]
-        self._log_peak = -np.log(self._scales).sum() - d / 2 * np.log(2 * np.pi)
+        self.log_peak = -np.log(self._scales).sum() - d / 2 * np.log(2 * np.pi)
 
     def __repr__(self) -> str:
         cov = np.diag(self.cov) if self.independent else self.cov
@@ -62,7 +62,7 @@ class Gaussian:
     def log_density(self, x: Array) -> Array:
         z = np.subtract(x.T, self.mean[:, None], order="C")
         z = np.multiply(z, 1 / self._scales, out=z) if self.independent else self._whitener @ z
-        return self._log_peak - 0.5 * np.einsum("in,in->n", z, z)
+        return self.log_peak - 0.5 * np.einsum("in,in->n", z, z)
 
 
 @dataclass(frozen=True)
@@ -89,8 +89,21 @@ class Product:
         return np.array([axis.ppf(u[:, i]) for i, axis in enumerate(self.axes)]).T
 
     def log_density(self, x: Array) -> Array:
-        first, *rest = (axis.log_density(x[:, i]) for i, axis in enumerate(self.axes))
-        return sum(rest, first)
+        if self._one_form is None:
+            first, *rest = (axis.log_density(x[:, i]) for i, axis in enumerate(self.axes))
+            return sum(rest, first)
+        form, locs, scales = self._one_form
+        return form.log_density((x.T - locs) / scales).sum(axis=0) - np.log(scales).sum()
+
+    @cached_property
+    def _one_form(self) -> tuple[Axis, Array, Array] | None:
+        """Coordinates of one SciPy family and shape take one call, whose overhead is large."""
+        if self.dim == 1 or any(type(axis) is not Axis or axis.poles for axis in self.axes):
+            return None
+        if len({axis.standard for axis in self.axes}) > 1:
+            return None
+        locs, scales = np.array([[axis.loc, axis.scale] for axis in self.axes]).T[..., None]
+        return self.axes[0].standard, locs, scales
 
 
 Component = Gaussian | Product

@@ -42,6 +42,23 @@ class Mixture:
         return all(isinstance(component, Gaussian) for component in self.components)
 
     @cached_property
+    def supports(self) -> Array:
+        """Each component's least and greatest value, by coordinate."""
+        return np.array([[a.ppf(np.array([0.0, 1.0])) for a in c.axes] for c in self.components])
+
+    @cached_property
+    def disjoint(self) -> bool:
+        """Whether the classes at most touch, so that every posterior is 0 or 1."""
+        if self.gaussian:
+            return False
+        for (low, high), label in zip(self.supports.transpose(0, 2, 1), self.labels, strict=True):
+            others = self.supports[self.labels != label]
+            start, stop = np.maximum(others[..., 0], low), np.minimum(others[..., 1], high)
+            if ((start < stop) & ~np.isclose(start, stop, 1e-15, 0)).all(axis=1).any():
+                return False
+        return True
+
+    @cached_property
     def _one_each(self) -> bool:
         return np.array_equal(self.labels, range(self.classes))
 
@@ -50,7 +67,7 @@ class Mixture:
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """n independent points and their classes."""
-        return self._draw(_choose(self.weights, n, rng), rng)
+        return self.sample_from(_choose(self.weights, n, rng), rng)
 
     def sample_given(self, labels: Array, rng: np.random.Generator) -> Array:
         """One point from each of these classes."""
@@ -58,9 +75,9 @@ class Mixture:
         for label in np.unique(self.labels):
             rows, own = np.flatnonzero(labels == label), np.flatnonzero(self.labels == label)
             which[rows] = own[_choose(self.weights[own] / self.priors[label], len(rows), rng)]
-        return self._draw(which, rng)[0]
+        return self.sample_from(which, rng)[0]
 
-    def _draw(self, which: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    def sample_from(self, which: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """A point from each of these components: standard draws, then stretched and moved."""
         which, columns = which.astype(np.intp), np.empty((self.dim, len(which)))
         members = cache(lambda j: np.flatnonzero(which == j))
@@ -125,7 +142,10 @@ class Mixture:
 
     def density_and_posterior(self, x: Array) -> tuple[Array, Array]:
         """The log density of the mixture at each point, and the posterior there."""
-        terms = np.array([component.log_density(x) for component in self.components])
+        return self.combine(np.array([component.log_density(x) for component in self.components]))
+
+    def combine(self, terms: Array) -> tuple[Array, Array]:
+        """The same, from each component's log density, which is overwritten."""
         terms += np.log(self.weights)[:, None]
         top, total, eta = self._normalised(np.maximum(terms, LOG_ZERO, out=terms))
         return top + np.log(total), eta

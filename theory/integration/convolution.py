@@ -14,6 +14,7 @@ from scipy import fft, special
 
 from theory.basics import Array, Integral
 from theory.distributions import Axis, Mixture
+from theory.integration import poles
 from theory.integration.quadrature import landmarks
 
 PERIOD = 256.0  # of the lattice; nothing measurable wraps round
@@ -29,7 +30,7 @@ def by_convolution(mixture: Mixture, f: Callable[[Array], Array]) -> Integral:
     """E[f(posterior)]; the error is judged from two coarser lattices."""
     laws = (_law(mixture, SITES // coarser) for coarser in (1, 2, 4))
     fine, *coarse = (mass @ f(eta) for mass, eta in laws)
-    return Integral(fine, float(2 * abs(np.array(coarse) - fine).max() + 1e-8))
+    return Integral(fine, float(2 * abs(np.array(coarse) - fine).max() + 1e-9))
 
 
 @lru_cache(maxsize=12)
@@ -50,17 +51,36 @@ def _law(mixture: Mixture, sites: int) -> tuple[Array, Array]:
 
 def _term(a: Axis, b: Axis, sites: int) -> Array:
     """The law of log(a/b) under √(ab) on the lattice, each atom shared by two sites."""
-    marks = np.unique(
-        np.r_[landmarks([a, b]), *(c.ppf(np.linspace(0.02, 0.98, 9)) for c in (a, b))]
-    )
-    # Even steps in asinh are even steps in the bulk, and even ratios in a heavy tail.
-    centre, width = a.ppf(np.array(0.5)), np.ptp(a.ppf(np.array([0.25, 0.75])))
-    steps = np.linspace(0, len(marks) - 1, (len(marks) - 1) * (sites // 512) + 1)
-    stretched = np.interp(steps, np.arange(len(marks)), np.arcsinh((marks - centre) / width))
-    cuts = centre + width * np.sinh(stretched)
-    masses = np.array([c.mass(cuts[:-1], cuts[1:]) for c in (a, b)])
+    masses = _cell_masses(a, b, sites // 512)
     first, second = masses[:, (masses > 0).all(axis=0)]
     site, share = np.divmod((np.log(first) - np.log(second)) * sites / PERIOD, 1)
     site, mass = site.astype(int), np.sqrt(first * second)
     lower = np.bincount(site % sites, mass * (1 - share), sites)
     return lower + np.bincount((site + 1) % sites, mass * share, sites)
+
+
+def _cell_masses(a: Axis, b: Axis, fineness: int) -> Array:
+    """Both masses of cells on which the ratio hardly varies, so many between each two marks."""
+    beside_poles = poles.slivers([a, b])
+    marks = [landmarks([a, b]), *(c.ppf(np.linspace(0.02, 0.98, 9)) for c in (a, b))]
+    # Even steps in asinh are even steps in the bulk, and even ratios in a heavy tail.
+    centre, width = a.ppf(np.array(0.5)), np.ptp(a.ppf(np.array([0.25, 0.75])))
+    stretched = np.arcsinh((np.unique(np.concatenate(marks)) - centre) / width)
+    cuts = centre + width * np.sinh(_subdivided(stretched, fineness))
+    for pole, reach in beside_poles:
+        cuts = np.union1d(cuts, pole + np.geomspace(reach, np.copysign(width, reach), 8 * fineness))
+    for pole, reach in beside_poles:
+        cuts = cuts[abs(cuts - pole) >= abs(pole + reach - pole) * (1 - 1e-5)]
+    masses = np.array([c.mass(cuts[:-1], cuts[1:]) for c in (a, b)])
+    deeper = []
+    for sliver in beside_poles:
+        masses[:, (cuts[:-1] < sliver.pole) & (sliver.pole < cuts[1:])] = 0
+        within, exponents = sliver.power_laws([a, b])
+        left = np.exp(-np.outer(exponents, _subdivided(poles.depths(exponents), fineness)))
+        deeper.append(-within[:, None] * np.diff(left))
+    return np.hstack([masses, *deeper])
+
+
+def _subdivided(marks: Array, fineness: int) -> Array:
+    steps = np.linspace(0, len(marks) - 1, (len(marks) - 1) * fineness + 1)
+    return np.interp(steps, np.arange(len(marks)), marks)

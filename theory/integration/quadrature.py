@@ -11,6 +11,7 @@ import numpy as np
 
 from theory.basics import Array, Integral
 from theory.distributions import Axis, Gaussian, Mixture
+from theory.integration import poles
 from theory.integration.adaptive import integrate
 
 Integrand = Callable[[Array, Array], Array]  # of points and their posteriors
@@ -20,25 +21,25 @@ ROUNDING = 1e-13
 
 def on_line(mixture: Mixture, g: Integrand, tolerance: float = 1e-11) -> Integral:
     axes = [component.axes[0] for component in mixture.components]
-    slivers = [cuts for axis in set(axes) for cuts in _around_poles(axis)]
+    beside_poles = poles.slivers(axes)
 
     def integrand(_: Array, x: Array) -> Array:
         log_density, eta = mixture.density_and_posterior(x[:, None])
-        for cuts in slivers:
-            log_density[(cuts[0] <= x) & (x <= cuts[-1])] = -np.inf
+        for sliver in beside_poles:
+            log_density[sliver.holds(x)] = -np.inf
         return _weighted(g, x[:, None], eta, np.exp(log_density))
 
-    edges = np.concatenate([landmarks(axes), *(cuts[[0, -1]] for cuts in slivers)])
+    edges = np.concatenate([landmarks(axes), *(sliver.ends for sliver in beside_poles)])
     (sums,), (error,) = integrate(integrand, edges[None], tolerance)
-    for cuts in {cuts[0]: cuts for cuts in slivers}.values():
-        fine, coarse = _lumped(mixture, g, cuts), _lumped(mixture, g, np.r_[cuts[:-1:2], cuts[-1]])
-        sums, error = sums + fine, error + 2 * abs(fine - coarse).max()
+    for sliver in beside_poles:
+        (own, own_error), (again, _) = (
+            _in_sliver(mixture, g, sliver, i, tolerance) for i in (0, 1)
+        )
+        sums, error = sums + own, error + own_error + 2 * abs(own - again).max()
     return _checked(sums, error)
 
 
-def on_plane(mixture: Mixture, g: Integrand, tolerance: float | None = None) -> Integral:
-    # Two spherical Gaussians land here from any dimension, and are promised the line's accuracy.
-    tolerance = tolerance or (1e-10 if len(mixture.components) <= 2 else 1e-8)
+def on_plane(mixture: Mixture, g: Integrand, tolerance: float) -> Integral:
     parts = list(zip(mixture.components, mixture.weights, strict=True))
     upright = landmarks(c.axes[1] for c in mixture.components if c.independent)
     slanted = [c for c in mixture.components if not c.independent]
@@ -90,23 +91,21 @@ def _crossings(mixture: Mixture) -> list[Axis]:
     return found
 
 
-def _around_poles(axis: Axis) -> Iterable[Array]:
-    """Ever finer cuts about each pole of the density, where floats are too sparse for nodes."""
-    for pole in np.unique(np.r_[axis.corners, axis.loc]):
-        reach = max(2.0**-30 * abs(pole), 1e-30 * axis.scale)
-        near, far = (axis.log_density(pole + np.array([-r, r])) for r in (reach / 1024, reach))
-        if near.max() > far.max() + 0.1:
-            steps = reach * 0.5 ** np.arange(900)
-            yield np.unique(np.r_[pole - steps, pole + steps])
+def _in_sliver(
+    mixture: Mixture, g: Integrand, sliver: poles.Sliver, nearer: int, tolerance: float
+) -> tuple[Array, float]:
+    """The integral beside a pole, taken over the depth, and its error."""
+    masses, exponents = sliver.power_laws([c.axes[0] for c in mixture.components], nearer)
 
+    def integrand(_: Array, depth: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            logs = np.log(masses * exponents)[:, None] - np.outer(exponents, depth)
+        log_density, eta = mixture.combine(logs)
+        x = sliver.pole + sliver.reach * np.exp(-depth)
+        return _weighted(g, x[:, None], eta, np.exp(log_density))
 
-def _lumped(mixture: Mixture, g: Integrand, cuts: Array) -> Array:
-    """The integral between the cuts, with each gap's exact mass lumped at its middle."""
-    masses = np.array([c.axes[0].mass(cuts[:-1], cuts[1:]) for c in mixture.components])
-    joint = np.maximum(mixture.by_class(mixture.weights[:, None] * masses), 1e-300)
-    total = joint.sum(axis=0)
-    middles = (cuts[:-1] + cuts[1:])[:, None] / 2
-    return _weighted(g, middles, (joint / total).T, total).sum(axis=0)
+    (sums,), (error,) = integrate(integrand, poles.depths(exponents)[None], tolerance)
+    return sums, error
 
 
 def _weighted(g: Integrand, x: Array, eta: Array, density: Array) -> Array:

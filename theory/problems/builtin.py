@@ -9,6 +9,7 @@ import numpy as np
 from theory.basics import InputError
 from theory.distributions import Component, Gaussian, Product, axis
 from theory.problems.problem import Problem, check_size
+from theory.votes import as_posteriors
 
 P = ParamSpec("P")
 Definition = tuple[list[Any], Sequence[float] | None]  # classes, and priors unless they are equal
@@ -47,6 +48,21 @@ def flat(posterior: Sequence[float] = (0.8, 0.2), d: int = 1) -> Definition:
     """The same posterior everywhere on a unit cube."""
     check_size(d, len(posterior))
     return [Product((UNIT,) * d)] * len(posterior), posterior
+
+
+@built_in
+def two_level(
+    first: Sequence[float] = (0.75, 0.25), second: Sequence[float] = (1, 0), share: float = 0.5
+) -> Definition:
+    """One posterior on a share of the line, and another on the rest."""
+    if len(first) != len(second) or not 0 <= share <= 1:
+        raise InputError("the two posteriors must be of one length, and the share from 0 to 1")
+    joint = np.c_[share * as_posteriors(first), (1 - share) * as_posteriors(second)]
+    pieces = Product((UNIT,)), Product((axis("uniform", 2),))
+    classes = [
+        list(zip(row / row.sum(), pieces, strict=True)) if row.any() else pieces[0] for row in joint
+    ]
+    return classes, joint.sum(axis=1).tolist()
 
 
 @built_in

@@ -1,7 +1,7 @@
 """Problem files: TOML that is only ever read as data."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from theory.basics import Array, InputError
-from theory.distributions import Component, Gaussian
+from theory.distributions import Axis, Component, Gaussian, Trapezoid, axis
 from theory.problems.problem import Problem, check_size, product
 
 Table = dict[str, Any]
@@ -32,6 +32,42 @@ def read_problem(path: Path) -> Problem:
                 priors.append(_share(table, "prior"))
                 classes.append(_mixed(table) if "component" in table else _component(table))
         return Problem.from_distributions(classes, priors, path.stem)
+
+
+def problem_text(problem: Problem) -> str:
+    """A problem file that reads back as this problem."""
+    mixture, lines = problem.mixture, []
+    for label, prior in enumerate(mixture.priors.tolist()):
+        lines += ["[[class]]", f"prior = {prior}"]
+        own = np.flatnonzero(mixture.labels == label)
+        if len(own) <= 1:  # a class with no prior may take any component
+            lines += _keys(mixture.components[own[0] if prior else 0])
+        for j in own if len(own) > 1 else ():
+            lines += ["", "[[class.component]]", f"weight = {mixture.weights[j] / prior}"]
+            lines += _keys(mixture.components[j])
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _keys(component: Component) -> list[str]:
+    if isinstance(component, Gaussian):
+        cov = np.diag(component.cov) if component.independent else component.cov
+        family, values = "multivariate_normal", {"mean": component.mean, "cov": cov}
+    else:
+        family, values = _one_family(component.axes)
+    return [f'family = "{family}"', *(f"{key} = {v.tolist()}" for key, v in values.items())]
+
+
+def _one_family(axes: Sequence[Axis]) -> tuple[str, dict[str, Array]]:
+    if all(isinstance(a, Trapezoid) for a in axes) and len({a.family for a in axes}) > 1:
+        shapes = [(a.shapes[0], a.shapes[-1]) if a.shapes else (0, 1) for a in axes]
+        axes = [axis("trapezoid", *s, a.loc, a.scale) for s, a in zip(shapes, axes, strict=True)]
+    if len({a.family for a in axes}) > 1:
+        raise InputError("a problem file gives all coordinates of a component one family")
+    family = axes[0].family
+    keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    values = np.array([(*a.shapes, a.loc, a.scale) for a in axes], float).T
+    return family.name, dict(zip(keys, values, strict=True))
 
 
 def _mixed(table: Table) -> list[tuple[float, Component]]:

@@ -13,7 +13,7 @@ from scipy import stats
 from theory import integration
 from theory.basics import Array, InputError, Integral
 from theory.distributions import Component, Gaussian, Mixture, Product, axis, independent
-from theory.integration.sampling import BATCH, STREAMS, doubling
+from theory.integration.sampling import FULL, Effort, by_plain_draws
 from theory.nearest import bayes_error
 
 MOST_DIMENSIONS = 1000
@@ -59,8 +59,8 @@ class Sampled:
 class Problem:
     """Classes numbered from 0, with their priors and densities."""
 
-    def __init__(self, name: str, law: Mixture | Sampled) -> None:
-        self.name, self.law = name, law
+    def __init__(self, name: str, law: Mixture | Sampled, effort: Effort = FULL) -> None:
+        self.name, self.law, self.effort = name, law, effort
         self.dim, self.classes = law.dim, law.classes
         # Seeds and results files know a problem by its content. The letter keeps it text.
         self.digest = "p" + hashlib.sha256(repr(law).encode()).hexdigest()[:15]
@@ -69,7 +69,11 @@ class Problem:
         return f"<Problem {self.name}: {self.classes} classes, d = {self.dim}>"
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Problem) and (self.name, self.digest) == (other.name, other.digest)
+        return isinstance(other, Problem) and self._key == other._key
+
+    @property
+    def _key(self) -> tuple[object, ...]:
+        return self.name, self.digest, self.effort
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -137,16 +141,17 @@ class Problem:
     def expect(self, f: Callable[..., Array], *args: Any, **kwargs: Any) -> Integral:
         """E[f(posterior, ...)], for a vectorised f that gives a value, or a row, per posterior."""
         if isinstance(self.law, Mixture):
-            return integration.expect(self.law, lambda eta: f(eta, *args, **kwargs))
+            return integration.expect(self.law, lambda eta: f(eta, *args, **kwargs), self.effort)
+        return by_plain_draws(
+            self._posteriors, self.classes, lambda eta: f(eta, *args, **kwargs), self.effort
+        )
 
-        rng = np.random.default_rng(0)
+    def _posteriors(self, n: int, rng: np.random.Generator) -> Array:
+        return self.posterior(self.sample(n, rng)[0])
 
-        def stage(start: int, stop: int) -> Array:
-            samples = (self.sample(BATCH, rng)[0] for _ in range(STREAMS * (stop - start)))
-            means = np.array([f(self.posterior(x), *args, **kwargs).mean(axis=0) for x in samples])
-            return means.reshape(-1, STREAMS, *means.shape[1:]).sum(axis=0)
-
-        return doubling(stage, most_batches=128)
+    def with_effort(self, effort: Effort) -> "Problem":
+        """The same problem, with its integrals off the line sampled only this far."""
+        return Problem(self.name, self.law, effort)
 
     @cached_property
     def bayes(self) -> Integral:

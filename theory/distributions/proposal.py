@@ -1,0 +1,198 @@
+"""Importance sampling: points drawn more often where rare errors arise, with weights that undo it.
+
+Errors arise where classes overlap, and at finite N also in tails and beside edges. Plain draws
+may never meet those places. Every component keeps a share of the draws, so weights are bounded.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from theory.basics import Array
+from theory.distributions.axes import Trapezoid
+from theory.distributions.bridges import Steps, bridges
+from theory.distributions.components import Component, Gaussian, Product
+from theory.distributions.mixture import Mixture
+from theory.votes import minority
+
+RARE = 0.02  # a Bayes error at which 1,000 plain queries hold only some 20 errors
+HALO = 0.3  # the share of draws for tails and edges; it can raise a variance by 1/(1 − HALO)
+WEIGHTLESS = 1e-25  # far below any rate that an integral resolves
+PROBE = 2048
+
+
+class Weighted(NamedTuple):
+    """Points whose weighted mean of any function estimates its expectation."""
+
+    x: Array
+    weights: Array
+    posterior: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """The mixture's own components and then bridges between them, each with its share."""
+
+    mixture: Mixture
+    parts: tuple[Component, ...]
+    shares: Array
+    halo: float = 0.0
+
+    def draw(self, n: int, rng: np.random.Generator) -> Weighted:
+        """n independent points."""
+        which = rng.choice(len(self.parts), n, p=self.shares)
+        own = len(self.mixture.components)
+        x = self.mixture.sample_from(np.where(which < own, which, 0), rng)[0]
+        outward = rng.random(n) < self.halo
+        for j, part in enumerate(self.parts):
+            if j >= own:
+                rows = np.flatnonzero(which == j)
+                x[rows] = part.from_uniform(rng.random((part.dim, len(rows))).T)
+            if len(rows := np.flatnonzero(outward & (which == j))):
+                x[rows] = self._halos[j].move(x[rows], rng)
+        x, weights, posterior = self.weigh(x)
+        # No rule need be run far out where the problem has no mass.
+        if len(lost := np.flatnonzero(~(weights > WEIGHTLESS))):
+            kept = np.nanargmax(weights)
+            x[lost], posterior[lost], weights[lost] = x[kept], posterior[kept], 0
+        return Weighted(x, weights, posterior)
+
+    def weigh(self, x: Array) -> Weighted:
+        own = len(self.mixture.components)
+        if self._quadratics is None:
+            logs = np.array([part.log_density(x) for part in self.parts])
+            log_density, posterior = self.mixture.combine(logs[:own].copy())
+        else:
+            origin, squares, slopes, levels = self._quadratics
+            logs = squares @ (x.T - origin) ** 2 + slopes @ (x.T - origin) + levels
+            log_density = self.mixture.combine(logs[:own].copy())[0]
+            posterior = self.mixture.posterior(x)
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            ratio = (1 - self.halo) * self.shares @ np.exp(logs - log_density)
+            for share, halo, plain in zip(self.shares, self._halos, logs, strict=False):
+                ratio += self.halo * share * np.exp(halo.log_density(x, plain) - log_density)
+            return Weighted(x, np.where(ratio > 0, 1 / ratio, 0), posterior)
+
+    @cached_property
+    def _quadratics(self) -> tuple[Array, Array, Array, Array] | None:
+        """With bridges between upright Gaussians, two products give all the log densities."""
+        parts = [part for part in self.parts if isinstance(part, Gaussian) and part.independent]
+        if len(parts) < len(self.parts) or len(parts) == len(self.mixture.components):
+            return None
+        offsets = np.array([part.mean - parts[0].mean for part in parts])
+        precisions = 1 / np.array([np.diag(part.cov) for part in parts])
+        distances = np.sum(precisions * offsets**2, axis=1)
+        if distances.max() > 1e4:  # the terms would cancel
+            return None
+        levels = np.array([part.log_peak for part in parts]) - distances / 2
+        return parts[0].mean[:, None], -precisions / 2, precisions * offsets, levels[:, None]
+
+    @cached_property
+    def _halos(self) -> list["Tails | Edges"]:
+        telling = np.arange(self.mixture.dim)[self.mixture.telling[0]].tolist()
+        return [
+            Tails(part) if isinstance(part, Gaussian) else Edges(part, telling)
+            for part in (self.parts if self.halo else ())
+        ]
+
+    @cached_property
+    def probe(self) -> Weighted:
+        """A fixed small draw, from which to plan."""
+        return self.draw(PROBE, np.random.default_rng(0))
+
+    @cached_property
+    def bayes_error(self) -> float:
+        """To within a few tenths of itself."""
+        return float(np.mean(self.probe.weights * minority(self.probe.posterior)))
+
+    @cached_property
+    def typical_weight(self) -> float:
+        """The weight of a point at which errors are made; 0 if the classes do not overlap."""
+        errors = self.probe.weights * minority(self.probe.posterior)
+        return float(errors @ self.probe.weights / errors.sum()) if errors.any() else 0.0
+
+
+@dataclass(frozen=True)
+class Tails:
+    """A Gaussian's Cauchy twin, whose draws reach out to every distance."""
+
+    part: Gaussian
+
+    def move(self, x: Array, rng: np.random.Generator) -> Array:
+        return self.part.mean + (x - self.part.mean) / abs(rng.standard_normal((len(x), 1)))
+
+    def log_density(self, x: Array, own: Array) -> Array:
+        d, peak = self.part.dim, self.part.log_peak
+        level = peak + special.gammaln((d + 1) / 2) + d / 2 * np.log(2) - np.log(np.pi) / 2
+        return level - (d + 1) / 2 * np.log(1 + 2 * (peak - own))
+
+
+@dataclass(frozen=True)
+class Edges:
+    """A product with one coordinate drawn evenly over the depths of its tails and corners."""
+
+    part: Product
+    telling: list[int]  # the coordinates that the posterior depends on
+
+    @cached_property
+    def _ladders(self) -> dict[int, Steps]:
+        """In any far tail neighbours are sparse, but only a telling edge alters their labels."""
+        cuts = {
+            a: axis.cuts
+            for a, axis in enumerate(self.part.axes)
+            if a in self.telling or not isinstance(axis, Trapezoid)
+        }
+        return {a: Steps(own, np.ones(len(own) - 1)) for a, own in cuts.items()}
+
+    @cached_property
+    def _shares(self) -> Array:
+        telling = np.isin(list(self._ladders), self.telling)
+        return _evened(telling / telling.sum())
+
+    def move(self, x: Array, rng: np.random.Generator) -> Array:
+        chosen, u = rng.choice(list(self._ladders), len(x), p=self._shares), rng.random(len(x))
+        for a, ladder in self._ladders.items():
+            x[chosen == a, a] = ladder.ppf(u[chosen == a])
+        return x
+
+    def log_density(self, x: Array, own: Array) -> Array:
+        logs = np.array([axis.log_density(x[:, a]) for a, axis in enumerate(self.part.axes)])
+        np.maximum(logs, -1e4, out=logs)  # as good as no mass, and it can be taken out of a sum
+        total = logs.sum(axis=0)
+        terms = np.array(
+            [total - logs[a] + ladder.log_density(x[:, a]) for a, ladder in self._ladders.items()]
+        )
+        top = np.maximum(terms.max(axis=0), -1e4)
+        return top + np.log(self._shares @ np.exp(terms - top))
+
+
+@lru_cache(maxsize=64)
+def for_overlaps(mixture: Mixture) -> Proposal:
+    """For functions of the posterior: the mixture itself, unless errors are rare."""
+    even = Proposal(mixture, mixture.components, _evened(mixture.weights))
+    if even.bayes_error >= RARE:
+        return Proposal(mixture, mixture.components, mixture.weights)
+    parts, overlaps = bridges(mixture)
+    if not parts:
+        return even
+    shares = np.r_[even.shares, _evened(overlaps / overlaps.sum())] / 2
+    return Proposal(mixture, (*mixture.components, *parts), shares)
+
+
+@lru_cache(maxsize=64)
+def for_queries(mixture: Mixture) -> Proposal:
+    """For a rule's queries: every component however rare, the overlaps, and their halos."""
+    found = for_overlaps(mixture)
+    shares = found.shares if errors_are_rare(mixture) else _evened(mixture.weights)
+    return Proposal(mixture, found.parts, shares, HALO)
+
+
+def errors_are_rare(mixture: Mixture) -> bool:
+    return for_overlaps(mixture).shares is not mixture.weights
+
+
+def _evened(shares: Array) -> Array:
+    return (shares + 1 / len(shares)) / 2
