@@ -18,7 +18,7 @@ _HOMES = {
     "sweeps.tradeoff": ["best_reject_rule"],
     "sweeps.true_limit": ["ErrorCurve"],
     "plotting.results": ["plot", "plot_curves", "plot_heat_map"],
-    "claims": ["claim", "verify", "Reading"],
+    "claims": ["claim", "verify", "Reading", "Interrupted"],
     "report": ["write_report"],
 }  # fmt: skip
 __all__ = [name for names in _HOMES.values() for name in names]

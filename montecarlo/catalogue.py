@@ -1,6 +1,5 @@
 """Every built-in rule: its options, its formulas, and how each engine runs it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
@@ -11,7 +10,7 @@ import theory
 from montecarlo.engines.cell import Cell, Rule
 from montecarlo.limits import check_k
 from theory import linear
-from theory.basics import Array, Integral
+from theory.basics import Array
 from theory.rejecting import check_quorum
 
 
@@ -75,12 +74,6 @@ def _edited_bounds(cell: Cell) -> tuple[float, float | None]:
     return bayes, bayes * theory.worst_edited_ratio(cell.k, cell.m) if two else None
 
 
-def _limit_of(population: Callable[..., Array]) -> Callable[[Cell], Integral]:
-    return lambda cell: theory.linear_error(
-        cell.problem, population(cell.problem, **cell.rule.keywords)
-    )
-
-
 _RULES = [
     Rule(
         "bayes",
@@ -122,6 +115,7 @@ _RULES = [
         check=_check_judges,
         formula=_edited,
         applies=_judged_independently,
+        edits=True,
         bounds=_edited_bounds,
         direct=_direct("judged"),
         local=_local("edited"),
@@ -134,6 +128,7 @@ _RULES = [
         check=_check_judges,
         formula=_edited,
         applies=_judged_independently,
+        edits=True,
         direct=_direct("judged"),
     ),
     Rule(
@@ -144,6 +139,7 @@ _RULES = [
         check=_check_parts,
         formula=_edited,
         applies=_judged_independently,
+        edits=True,
         direct=_direct("multiedit"),
     ),
     Rule(
@@ -153,6 +149,7 @@ _RULES = [
         check=_check_judges,
         formula=lambda eta, cell: theory.edit_reject_rates(eta, cell.k, cell.quorum),
         applies=_judged_independently,
+        edits=True,
         direct=_direct("judged"),
         local=_local("edited"),
         rejects=True,
@@ -163,13 +160,14 @@ _RULES = [
         options=("m",),
         shared=("m",),
         check=_check_parts,
+        edits=True,
         direct=_direct("condensed"),
     ),
     Rule(
         "fisher",
         summary="Fisher's discriminant; a linear machine for more than two classes.",
         defaults={"threshold": "prior"},
-        limit=_limit_of(theory.population_fisher),
+        population=theory.population_fisher,
         direct=_direct("fisher"),
         linear=True,
     ),
@@ -185,7 +183,7 @@ _RULES = [
         "fewest-errors",
         summary="The linear rule with the fewest training errors.",
         check=_check_two_classes,
-        limit=_limit_of(theory.best_linear),
+        population=theory.best_linear,
         applies=lambda cell: cell.n == 0 or cell.problem.dim == 1,  # elsewhere, a heuristic
         direct=_direct("fewest_errors"),
         linear=True,
@@ -195,7 +193,7 @@ _RULES = [
         "mse",
         summary="Least squares on the signed points, with b = 1.",
         check=_check_two_classes,
-        limit=_limit_of(theory.population_mse),
+        population=theory.population_mse,
         direct=_direct("least_squares"),
         linear=True,
     ),

@@ -41,8 +41,11 @@ def tr(phrase: str, /, **values: Any) -> str:
 
 
 def power(n: float) -> str:
-    """A count as people write it: 300, or 10¹²."""
+    """A count as people write it: 300, 10¹², or 3×10⁴⁰."""
     exponent = len(str(int(n))) - 1
-    if n != 10**exponent or exponent < 3:
+    if exponent < 15 and (n != 10**exponent or exponent < 3):
         return f"{int(n):,}"
-    return "10" + str(exponent).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    digits, _, tens = f"{n:.14e}".partition("e+")  # past 10¹⁵ a float is only nearly round
+    factor = digits.rstrip("0").rstrip(".")
+    raised = str(int(tens)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return ("" if factor == "1" else f"{factor}×") + "10" + raised

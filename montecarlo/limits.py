@@ -1,6 +1,7 @@
 """The stated limits on what may be asked, and the checks that hold numbers to them."""
 
 import os
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,7 @@ MOST_CELLS = 200_000
 MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
 SMALLEST_SE = 1e-15
 RANGES = {
-    "n": (1, 10**12),
+    "n": (1, 10**100),
     "k": (1, 100_000),
     "m": (0, 1000),
     "quorum": (0, 100_000),
@@ -24,9 +25,16 @@ RANGES = {
 
 def whole(name: str, value: Any) -> int:
     least, most = RANGES[name]
-    if not (isinstance(value, Real) and least <= float(value) <= most and float(value) % 1 == 0):
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value}")
-    return int(float(value))
+    is_number = isinstance(value, Real)
+    if not (is_number and least <= value <= max(most, float(most)) and value % 1 == 0):
+        shown = f"{most:,}" if most < 10**15 else f"{most:.0e}"
+        raise InputError(f"{name} must be a whole number from {least} to {shown}, not {value}")
+    return as_typed(float(value))
+
+
+def as_typed(number: float) -> int:
+    """The whole number that a float stands for: 1e23 is 10²³, though no float is."""
+    return int(Decimal(f"{number:.15g}" if number > 2**53 else number))
 
 
 def check_k(k: int, n: int) -> None:

@@ -1,49 +1,20 @@
 import ast
 import re
-from dataclasses import replace
 from string import Formatter
 
-import numpy as np
 import pytest
 
 import montecarlo as mc
-import theory
-from montecarlo.claims import CLAIMS, SECTIONS, Reading, k_nearest, nearest
-from montecarlo.claims.verdicts import WORST_FIRST, overall
-from montecarlo.engines.estimate import Estimate
+from montecarlo.claims import CLAIMS, SECTIONS
+from montecarlo.claims.verdicts import WORST_FIRST
 from montecarlo.language import catalogue
-from tests.support import ROOT
+from tests.support import REFERENCE, ROOT
+from tests.test_awkward_problems import restated
 
 
 @pytest.fixture(scope="module")
 def run():
     return mc.verify()
-
-
-@pytest.mark.parametrize(
-    ("measured", "settled", "verdicts"),
-    [
-        (Estimate(0.2005, 1e-5), True, "holds holds holds"),
-        (Estimate(0.2, 1e-2), True, "inconclusive inconclusive inconclusive"),
-        (Estimate(0.201, 1e-5), True, "inconclusive inconclusive holds"),
-        (Estimate(0.202, 1e-5), True, "refuted refuted holds"),
-        (Estimate(0.198, 1e-5), False, "not-converged holds not-converged"),
-        (Estimate(np.nan, 1e-5), True, "inconclusive inconclusive inconclusive"),
-    ],
-)
-def test_the_verdict_rules(measured, settled, verdicts):
-    reading = Reading("", measured, 1e-3, settled)
-    checks = reading.equals(0.2), reading.at_most(0.2), reading.at_least(0.2)
-    assert [check.verdict(1) for check in checks] == verdicts.split()
-
-
-def test_intervals_widen_with_comparisons_and_looks():
-    fixed, stopped = (Reading("", Estimate(0, 4e-4, looks=n), 1e-3).equals(0) for n in (0, 10))
-    assert [fixed.verdict(1), fixed.verdict(100), stopped.verdict(1)] == [
-        "holds",
-        *["inconclusive"] * 2,
-    ]
-    assert overall([]) == "inconclusive"
 
 
 @pytest.mark.parametrize("name", CLAIMS)
@@ -57,52 +28,27 @@ def test_each_claim_comes_out_as_expected(run, name):
 def test_a_slightly_wrong_statement_is_refuted(run, name):
     """Move each stated value to three tolerances past what was measured."""
     (outcome,) = (each for each in run.outcomes if each.claim.name == name)
-    verdicts = []
     for check in outcome.checks:
-        step = 3 * check.reading.tolerance + 6 * check.excess.se * (check.relation != "=")
+        width = 6 * check.excess.se + check.bias(run.comparisons)
+        step = 3 * check.tolerance + width * (check.relation != "=")
         start = check.stated.value if check.relation == "=" else check.reading.estimate.value
-        wrong = replace(check.stated, value=start + (-step if check.relation == "≤" else step))
-        verdicts.append(check._replace(stated=wrong).verdict(run.comparisons))
-    assert set(verdicts) <= {"refuted", "not-converged"}
-    assert overall(verdicts) == "refuted"
+        wrong = restated(check, start + (-step if check.relation == "≤" else step))
+        assert wrong.verdict(run.comparisons) == "refuted", check.reading.label
 
 
 def test_tolerances_on_error_rates_are_within_the_limits(run):
     for check in (check for outcome in run.outcomes for check in outcome.checks):
         if engine := re.search(r", (direct|local)[^;]*$", check.reading.label):
-            assert check.reading.tolerance <= {"direct": 1e-3, "local": 1e-4}[engine[1]]
+            assert check.tolerance <= {"direct": 1e-3, "local": 1e-4}[engine[1]]
 
 
-@pytest.mark.parametrize(
-    ("name", "home", "formula", "factor"),
-    [
-        ("nn-limit", theory, "nn_error", 1.002),
-        ("knn-even", k_nearest, "knn_error", 1.002),
-        ("cover-hart-upper-tight", theory, "cover_hart", 0.998),
-        ("nn-finite", nearest, "triangular_nn_error", 1.01),
-        ("reject-rates", theory, "reject_rates", 1.003),  # the control variate is then wrong too
-    ],
-)
-def test_a_slightly_wrong_formula_is_refuted(monkeypatch, name, home, formula, factor):
-    from montecarlo.engines.cell import _limit
-
-    right = getattr(home, formula)
-    monkeypatch.setattr(home, formula, lambda *args: factor * right(*args))
-    _limit.cache_clear()
-    try:
-        assert (
-            mc.verify(name, None if "-tight" in name or "finite" in name else "gaussians")
-            .outcomes[0]
-            .verdict
-            == "refuted"
-        )
-    finally:
-        _limit.cache_clear()
-
-
-def test_a_curve_that_has_stopped_moving_is_not_a_limit():
-    (outcome,) = mc.verify("knn-consistent", "ringnorm:d=50,shift=0").outcomes
-    assert outcome.verdict == "not-converged"
+def test_each_claim_that_takes_a_problem_counts_errors_on_it():
+    run = mc.verify(problem=REFERENCE / "peaked-risk.toml", figures=False)
+    for outcome in (outcome for outcome in run.outcomes if outcome.verdict != "skipped"):
+        labels = [check.reading.label for check in outcome.checks]
+        assert outcome.verdict == "holds", outcome.reason
+        assert outcome.problems[0] == "peaked-risk"
+        assert any(re.match("peaked-risk: .*counted|neighbour", text) for text in labels), labels
 
 
 def test_claims_that_do_not_apply_are_skipped():

@@ -8,12 +8,16 @@ from scipy.stats import multivariate_normal as normal
 import montecarlo as mc
 import theory
 from montecarlo.catalogue import RULES
+from montecarlo.claims import FOR_A_WITNESS
 from montecarlo.engines.cell import Precision
+from montecarlo.engines.local.polygons import polygon_over
 from montecarlo.engines.local.surroundings import Surroundings
 from montecarlo.sweeps import sweep_rows
 from tests import naive
-from tests.support import name_of, one, reference_values, sigmas
+from tests.support import REFERENCE, name_of, one, reference_values, sigmas
 from theory import InputError, Problem, load_problem
+from theory.distributions import axis
+from theory.nearest import gaussian_gap, triangular_gap
 from theory.problems import BUILT_IN
 
 SLANTED = normal([1, 0, 0], [[1, 0.9, 0], [0.9, 1, 0.1], [0, 0.1, 0.3]])
@@ -31,6 +35,15 @@ AWKWARD = [
     ),
     Problem.from_distributions(
         [stats.cauchy(), stats.gamma(0.5), stats.beta(2, 3)], [0.5, 0.3, 0.2], "line"
+    ),
+]
+ANY_FAMILY = [
+    Problem.from_distributions([stats.t(3, np.zeros(8)), stats.t(3, np.full(8, 0.6))], name="t"),
+    Problem.from_distributions(
+        [stats.beta([0.1] * 2, 0.1), stats.beta([0.2] * 2, 0.2)], name="poles"
+    ),
+    Problem.from_distributions(
+        [normal(np.zeros(6), 2), stats.laplace(np.full(6, 0.5))], name="two"
     ),
 ]
 
@@ -167,7 +180,8 @@ def test_the_error_among_accepted_queries():
 def test_collapsed_samples_are_counted_and_scored():
     """Of two points, Wilson's rule keeps both if they agree, and else neither."""
     row = one("flat", "wilson", 2, repeats=4000, queries=1)
-    assert abs(row["collapsed"] - 0.32 * 4000) < 4 * np.sqrt(4000 * 0.32 * 0.68)
+    assert row["collapsed"] == 4000  # each holds one class, or ends with no survivor
+    assert one("separable:margin=9", "wilson", 200, repeats=50, queries=1)["collapsed"] == 0
     assert sigmas(row, 0.64 * 0.2 + 0.04 * 0.8 + 0.32 * 0.5) < 4
     assert sigmas(row, 0.68, measure="kept") < 4
     for rule in ("fisher", "mse", "perceptron", "fewest-errors", "sklearn.naive_bayes:GaussianNB"):
@@ -233,3 +247,77 @@ def test_the_finite_theory_with_a_pole_in_a_density():
     exact = theory.finite_knn_error(problem, 10)
     assert exact.accuracy < 1e-6
     assert sigmas(one(problem, "knn", 10, se=3e-4), exact.value) < 4
+
+
+@pytest.mark.parametrize(
+    ("d", "n", "k"),
+    [(4, 10**16, 1), (4, 10**16, 3), (20, 10**60, 1), (50, 10**100, 1), (50, 10**100, 5)],
+)
+def test_the_gap_at_huge_n_is_its_leading_term(d, n, k):
+    row = one(f"gaussians:d={d}", "knn", n, k=k, repeats=2, queries=60_000)
+    assert row["n"] == n
+    assert sigmas(row, row["theory"] + gaussian_gap(n, d, 2, k)) < 4 < sigmas(row, row["theory"])
+
+
+def test_the_leading_terms_against_their_checked_values():
+    assert [gaussian_gap(1, 4, 2, k) for k in (1, 3)] == pytest.approx([0.2338, 0.1922], abs=5e-5)
+    assert [triangular_gap(1, d) for d in (1, 2, 3)] == pytest.approx(
+        [1.5, 1 / np.pi, 0.2041], abs=5e-5
+    )
+
+
+@pytest.mark.parametrize("problem", [*map(load_problem, BUILT_IN), *AWKWARD, *ANY_FAMILY], ids=repr)
+def test_every_problem_reaches_its_limit(problem):
+    rough = problem.with_effort(FOR_A_WITNESS)
+    row = one(rough, "knn", 1e100, k=2, repeats=2, queries=500)
+    assert row["n"] == 10**100
+    assert sigmas(row, row["theory"], 1e-9) < 4
+
+
+@pytest.mark.parametrize("problem", ANY_FAMILY, ids=repr)
+def test_the_engines_agree_on_any_family(problem):
+    problem = problem.with_effort(FOR_A_WITNESS)
+    direct, local = (one(problem, "knn", 10**4, engine=e, se=7e-4) for e in ("direct", "local"))
+    assert sigmas(direct, local["error"], local["error_se"]) < 4 < sigmas(local, local["theory"])
+
+
+@pytest.mark.parametrize("engine", ["direct", "local"])
+@pytest.mark.parametrize("n", [290, 2000])
+def test_samples_that_lack_a_rare_class_are_drawn_on_purpose(engine, n):
+    row = one(REFERENCE / "rare-class.toml", "knn", n, engine=engine, repeats=10, queries=2000)
+    assert sigmas(row, 0.01 * 0.99**n) < 4
+    assert row["error_se"] < 0.05 * row["error"]
+
+
+@pytest.mark.parametrize("engine", ["direct", "local"])
+def test_queries_in_a_sliver_are_drawn_on_purpose(engine):
+    row = one(REFERENCE / "sliver.toml", "knn", 10**6, engine=engine, repeats=8, queries=5000)
+    exact = theory.finite_knn_error(load_problem(REFERENCE / "sliver.toml"), 10**6).value
+    assert sigmas(row, exact) < 4 < sigmas(row, 0)
+
+
+def test_points_that_round_to_a_pole_have_its_posterior():
+    row = one(REFERENCE / "poles.toml", "knn", 10**4, k=2, engine="direct", se=3e-4)
+    assert sigmas(row, 0.45265) < 4 < sigmas(row, 0.4558)
+
+
+@pytest.mark.parametrize("rule", ["knn", "wilson", "multiedit", "condense"])
+def test_samples_of_one_class_count_as_collapsed(rule):
+    row = one("flat:posterior=0.95/0.05", rule, 10)
+    assert row["collapsed"] / row["samples"] == pytest.approx(0.95**10, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("problem", "rule"),
+    [("flat", "fisher:threshold=midpoint"), ("fukunaga-i4i", "fisher"), ("fukunaga-i4i", "mse")],
+)
+def test_a_linear_rule_that_noise_decides_has_no_limit(problem, rule):
+    row = one(problem, rule, 100, repeats=10, queries=10)
+    assert (row["theory"], row["theory_applies"]) == (None, False)
+
+
+def test_a_pole_too_weak_to_see_has_a_finite_bound():
+    weak = axis("beta", 0.09, 0.993)
+    pieces, x = polygon_over(weak).pieces, 1 - np.geomspace(1e-12, 0.9, 500)
+    assert np.sum(np.diff(pieces[:, :2]).T * pieces[:, 2:].mean(axis=1)) < 1.1
+    assert (polygon_over(weak).log_density(x) >= weak.log_density(x) - 1e-6).all()

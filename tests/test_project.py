@@ -9,8 +9,8 @@ import pytest
 from tests.support import ROOT, command
 
 LAYERS = [
-    "theory", "limits", "language", "neighbours", "rules", "engines", "catalogue", "sweeps",
-    "plotting", "claims", "report", "cli",
+    "theory", "limits", "language", "user_code", "neighbours", "rules", "engines", "catalogue",
+    "sweeps", "plotting", "claims", "report", "cli",
 ]  # fmt: skip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -90,7 +90,7 @@ def test_a_grid_is_the_product_of_what_each_rule_takes(caplog):
     ("options", "cause"),
     [
         ({"n": 5, "k": 6}, "k = 6 must be .* N = 5"),
-        ({"n": 10**13}, "n must be a whole number from 1 to 1,000,000,000,000"),
+        ({"n": 10**101}, "n must be a whole number from 1 to 1e.100"),
         ({"n": 10.5}, "n must be a whole number"),
         ({"n": range(1, 10**9)}, "the grid has 999,999,999 cells"),
         ({"n": 10**12, "engine": "direct"}, "GB of memory .* n up to about .* would fit"),

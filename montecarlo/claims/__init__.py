@@ -1,22 +1,30 @@
 """The claims, in the course's order, and the run that judges them."""
 
-import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import partial
+from inspect import isgeneratorfunction
 from pathlib import Path
 
+from montecarlo import user_code
 from montecarlo.claims import editing, k_nearest, linear, myths, nearest, rejecting
-from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Claim, Figure, Note, Skip, claim
-from montecarlo.claims.verdicts import Check, Reading, overall
-from montecarlo.language import speaking, tr
+from montecarlo.claims.bench import Bench
+from montecarlo.claims.outcome import Outcome, try_on
+from montecarlo.claims.search import search as look_for_counterexample
+from montecarlo.claims.statement import Claim, claim
+from montecarlo.claims.verdicts import Reading, comparisons_in
+from montecarlo.language import speaking
 from montecarlo.limits import whole
 from montecarlo.sweeps.rows import Row
 from montecarlo.sweeps.workers import workers
 from theory import InputError, Problem, load_problem
+from theory.distributions import Mixture
+from theory.integration import Effort
 
-__all__ = ["CLAIMS", "SECTIONS", "Outcome", "Reading", "Verification", "claim", "verify"]
+__all__ = [
+    "CLAIMS", "SECTIONS", "Interrupted", "Outcome", "Reading", "Verification", "claim", "verify",
+]  # fmt: skip
 
 SECTIONS = {
     section.TITLE: [found for found in vars(section).values() if isinstance(found, Claim)]
@@ -24,21 +32,10 @@ SECTIONS = {
 }
 CLAIMS = {each.name: each for section in SECTIONS.values() for each in section}
 
-
-@dataclass
-class Outcome:
-    claim: Claim
-    checks: list[Check] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
-    figures: list[Figure] = field(default_factory=list)
-    verdict: str = "skipped"
-    reason: str = ""  # why it was skipped, or the check that decided against it
-    seconds: float = 0
-
-    @property
-    def surprising(self) -> bool:
-        """A theorem was refuted, or a myth held."""
-        return {self.verdict, self.claim.expected} == {"holds", "refuted"}
+# The built-in claims carry each integral's error into their intervals, and it cancels where they
+# are finest. So an integral need only be an eighth of what a counting witness is allowed.
+FOR_A_WITNESS = Effort(accuracy=1, relative=1 / 25 / 8, most_batches=8)
+HALFWAY = 6  # simulations, after which a claim's progress is shown as half done
 
 
 @dataclass(frozen=True)
@@ -46,74 +43,110 @@ class Verification:
     outcomes: list[Outcome]
     comparisons: int
     problem: Problem | None
-    source: str  # the problem as it was named
+    source: str  # the problem as a command line would name it, if it can
     seed: int
     language: str
+    search: bool = False
+    unfinished: tuple[str, ...] = ()  # the claims that an interrupt cut off
 
     def rows(self) -> list[Row]:
-        return [
-            {
-                "claim": outcome.claim.name,
-                "verdict": outcome.verdict,
-                "expected": outcome.claim.expected,
-                "checks": len(outcome.checks),
-                "reason": outcome.reason or None,
-            }
-            for outcome in self.outcomes
-        ]
+        return [self._row(outcome) for outcome in self.outcomes]
+
+    def _row(self, outcome: Outcome) -> Row:
+        row = {
+            "claim": outcome.claim.name,
+            "verdict": outcome.verdict,
+            "expected": outcome.claim.expected,
+            "checks": len(outcome.checks),
+            "problems": "; ".join(outcome.problems) or None,
+            "reason": outcome.reason or None,
+        }
+        found = outcome.counterexample and outcome.counterexample.name
+        return row | (
+            {"searched": outcome.searched, "counterexample": found} if self.search else {}
+        )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during `verify`; `run` has the claims that had finished."""
+
+    def __init__(self, run: Verification) -> None:
+        self.run = run
 
 
 def verify(
     claims: Iterable[str | Claim] | str | Claim = (),
     problem: Problem | Path | str | None = None,
     *,
+    search: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     language: str = "en",
-    progress: Callable[[int, int, str], object] = lambda done, total, name: None,
+    figures: bool = True,
+    progress: Callable[[float, int, str], object] = lambda done, total, doing: None,
 ) -> Verification:
-    """Run claims, by default all the built-in ones, on their own examples or on one problem."""
-    named = [claims] if isinstance(claims, str | Claim) else claims
+    """Run claims, by default all the built-in ones, on their own examples or on one problem.
+
+    With `search`, also look for a counterexample to each.
+    """
+    named = claims if isinstance(claims, Iterable) and not isinstance(claims, str) else [claims]
     chosen = list(dict.fromkeys(map(find_claim, named))) or list(CLAIMS.values())
-    own, outcomes = None if problem is None else load_problem(problem), []
-    with speaking(language), workers(jobs) as pool:
-        lab = Lab(own, whole("seed", seed), pool)
-        for done, each in enumerate(chosen):
-            progress(done, len(chosen), each.name)
-            outcomes.append(_outcome(each, lab))
-    comparisons = sum(check.excess.se > 0 for outcome in outcomes for check in outcome.checks)
-    for outcome in outcomes:
-        if not outcome.reason:
-            verdicts = [check.verdict(comparisons) for check in outcome.checks]
-            outcome.verdict = overall(verdicts)
-            if verdicts and outcome.verdict != outcome.claim.expected:
-                outcome.reason = outcome.checks[verdicts.index(outcome.verdict)].reading.label
-    source = problem.name if isinstance(problem, Problem) else str(problem or "")
-    return Verification(outcomes, comparisons, own, source, seed, language)
+    own, outcomes = None if problem is None else load_problem(problem), list[Outcome]()
+    source = "" if isinstance(problem, Problem) else str(problem or "")
+    doings: dict[str, None] = {}
+
+    def say(doing: str) -> None:
+        doings[doing], name = None, chosen[len(outcomes)].name
+        share = (len(doings) - 1) / (len(doings) - 1 + HALFWAY)
+        progress(len(outcomes) + share, len(chosen), f"{name}: {doing}" if doing else name)
+
+    def judged() -> Verification:
+        comparisons = comparisons_in(check for outcome in outcomes for check in outcome.checks)
+        for outcome in outcomes:
+            outcome.judge(comparisons)
+            if outcome.claim not in CLAIMS.values():  # whose published figures are rounded
+                with speaking(language):
+                    outcome.note_near_miss(comparisons + comparisons_in(outcome.screened))
+        left = tuple(each.name for each in chosen[len(outcomes) :])
+        return Verification(outcomes, comparisons, own, source, seed, language, search, left)
+
+    try:
+        with speaking(language), workers(jobs) as pool:
+            bench = Bench(whole("seed", seed), pool, say)
+            for each in chosen:
+                doings.clear()
+                say("")
+                prepare = partial(_prepared, each)
+                with user_code.blamed(each.source):
+                    outcome = try_on(each, bench, own and prepare(own), figures)
+                    if search:
+                        look_for_counterexample(outcome, bench, prepare)
+                outcomes.append(outcome)
+    except KeyboardInterrupt:
+        raise Interrupted(judged()) from None
+    return judged()
+
+
+def _prepared(each: Claim, problem: Problem) -> Problem:
+    has_densities = isinstance(problem.law, Mixture)  # or no reading is on the local engine
+    return (
+        problem.with_effort(FOR_A_WITNESS) if has_densities and each in CLAIMS.values() else problem
+    )
 
 
 def find_claim(name: str | Claim) -> Claim:
-    if isinstance(name, Claim):
-        return name
-    if name not in CLAIMS:
+    """A built-in claim, or the user's own: itself, `FILE.py:NAME` or `MODULE:NAME`."""
+    if not isinstance(name, str):
+        return name if isinstance(name, Claim) else claim(name)
+    if name in CLAIMS:
+        return CLAIMS[name]
+    home, colon, attribute = name.rpartition(":")
+    if not colon:
         close = get_close_matches(name, CLAIMS, n=1)
         hint = f"did you mean {close[0]}?" if close else "`bayesgap list` shows them"
+        hint = f"name one in that file, as {name}:NAME" if name.endswith(".py") else hint
         raise InputError(f"unknown claim {name!r}: {hint}")
-    return CLAIMS[name]
-
-
-def _outcome(each: Claim, lab: Lab) -> Outcome:
-    if lab.own and not each.general:
-        return Outcome(each, reason=tr("it is tied to its own example"))
-    started = time.monotonic()
-    try:
-        evidence = list(each.experiment(lab))
-    except Skip as why:
-        return Outcome(each, reason=str(why))
-    return Outcome(
-        each,
-        [item for item in evidence if isinstance(item, Check)],
-        [item for item in evidence if isinstance(item, Note)],
-        [item for item in evidence if isinstance(item, Figure)],
-        seconds=time.monotonic() - started,
-    )
+    found, _ = user_code.imported(home, attribute.replace("-", "_"), "claim")
+    if not (isinstance(found, Claim) or isgeneratorfunction(found)):
+        raise InputError(f"{name} is not a claim: it must be a function that yields checks")
+    return replace(find_claim(found), source=name)

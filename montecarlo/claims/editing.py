@@ -1,23 +1,27 @@
 """Section 5.3: editing, repeated editing and condensing."""
 
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
 
 import montecarlo as mc
 import theory
-from montecarlo.catalogue import RULES
+from montecarlo.claims import bias, twins
 from montecarlo.claims.figures import editing as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Evidence, Note, claim, example
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
-from montecarlo.engines.cell import Cell
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, Tolerance, effect_between
 from montecarlo.engines.estimate import Estimate, combined, log_slope
 from montecarlo.language import tr
-from theory import edited_error, load_problem
+from montecarlo.sweeps.true_limit import Interior
+from theory import edited_error
+from theory.nearest import triangular_nn_error
 
 TITLE = "5.3 Editing and repeated editing"
 LARGE = 10**5
+# The posterior 0.8 on a line, queried only where its ends are not felt, so that N brings no bias.
+INSIDE = Interior(0.2, 1, margin=0.05)
 
 
 @example
@@ -27,14 +31,19 @@ def edit_convergence(lab: Lab) -> Evidence:
     The densities are continuous, so that a positive share of the points survives everywhere.
 
     Edit growing samples by holdout. If survivors stay dense, the median distance from a query to
-    the nearest one falls as $N^{-1/d}$.
+    the nearest one falls as $N^{-1/d}$. The share that survives is the share that 1-NN gets right.
     """
     rng, sizes, curves = lab.rng("edit-convergence"), [400, 4000, 40_000], {}
     for d in (1, 2):
-        problem = load_problem(f"triangular:d={d}")
-        curves[d] = [Estimate.mean([_reach(problem, n, rng) for _ in range(40)]) for n in sizes]
-        slope = Reading(tr("slope for d = {d}", d=d), log_slope(sizes, curves[d]), 0.2 / d)
+        problem = lab.load(f"triangular:d={d}")
+        curves[d] = [Estimate.mean([_reach(problem, n, rng) for _ in range(80)]) for n in sizes]
+        first, second = log_slope(sizes[:2], curves[d][:2]), log_slope(sizes[1:], curves[d][1:])
+        left = bias.from_two_sizes(first, second, 10 ** (1 / d))
+        slope = Reading(tr("slope for d = {d}", d=d), second, Tolerance.of(1 / d, 1), left)
         yield slope.equals(-1 / d, "−1/d")
+    for rule, judged, judges in (("holdout", 0.5, 500), ("wilson", 1, 999)):
+        kept = lab.read("triangular", rule, 1000, measure="kept", tolerance=0.005)
+        yield kept.equals(judged * (1 - float(triangular_nn_error(judges))))
     yield figures.survivor_distances(sizes, curves)
 
 
@@ -55,18 +64,17 @@ def edit_limit(lab: Lab) -> Evidence:
 
     Every point is judged independently. The usual procedures do not do that.
 
-    On the local engine, give each point a fresh reference sample of its own (ratio inf). The
-    direct witness is holdout under a flat posterior, with a reference set 64 times the edited one.
+    Give each point a fresh reference sample of its own (ratio inf): on the local engine, and with
+    the real rule in close-ups.
     """
     problem = lab.problem("gaussians")
     for k in (1, 3):
         limit = problem.expect(edited_error, k)
-        effect = problem.expect(theory.nn_error).value - limit.value
-        for reading in lab.limit(problem, "holdout", k=k, ratio="inf", effect=effect):
+        effect = effect_between(problem.expect(theory.nn_error), limit)
+        for reading in lab.witnessed(problem, "holdout", k=k, ratio="inf", effect=effect):
             yield reading.equals(limit)
     if lab.own:
         return
-    yield _at_ratio_64(lab).equals(load_problem("flat").expect(edited_error))
     r = np.linspace(0, 0.5, 1001)
     eta = np.c_[1 - r, r]
     edited, plain = edited_error(eta), theory.nn_error(eta)
@@ -76,8 +84,21 @@ def edit_limit(lab: Lab) -> Evidence:
     yield figures.conditional_errors()
 
 
-def _at_ratio_64(lab: Lab) -> Reading:
-    return lab.read("flat", "holdout", LARGE, ratio=64, repeats=1800, queries=4000)
+def _by_ratio(lab: Lab, m: int) -> dict[float, Estimate]:
+    """Holdout's error under the posterior 0.8. A large ratio leaves few points, and needs most."""
+    return {
+        ratio: lab.errors(INSIDE, "holdout", LARGE, m=m, ratio=ratio, repeats=r, queries=q)[0]
+        for ratio, r, q in ((1, 100, 40_000), (4, 300, 10_000), (16, 1500, 4000))
+    }
+
+
+def _extrapolated(errors: dict[float, Estimate], m: int) -> Reading:
+    """To an infinite ratio. Two points share a judge with a chance of order 1/ratio, so the excess
+    is a series in that. Two ratios cancel its first term, and leave a second that is 16 times
+    smaller for (4, 16) than for (1, 4)."""
+    rough, fine = (combined([-1 / 3, 4 / 3], [errors[r], errors[4 * r]]) for r in (1, 4))
+    name = tr("{problem}: holdout, m = {m}, extrapolated in the ratio", problem=INSIDE.name, m=m)
+    return Reading(name, fine, DIRECT_TOLERANCE, bias.from_two_sizes(rough, fine, 16))
 
 
 @claim
@@ -88,30 +109,22 @@ def edit_repeated(lab: Lab) -> Evidence:
     Every point is judged independently: in round $M$, by a fresh sample that has itself been
     edited $M - 1$ times.
 
-    Simulate that recursion on the local engine. The direct witness is two rounds of holdout
-    under a flat posterior, extrapolated from ratios 4 and 16.
+    Simulate that recursion on the local engine, and with the real rule in close-ups. Under a flat
+    posterior, extrapolate two rounds of holdout from finite ratios.
     """
     problem = lab.problem("gaussians")
     limits = [problem.expect(edited_error, 1, m) for m in range(4)]
     for m in (2, 3) if problem.classes == 2 else (2,):
-        effect = limits[m - 1].value - limits[m].value
-        for reading in lab.limit(problem, "holdout", m=m, ratio="inf", effect=effect):
+        read = lab.witnessed if m == 2 else lab.limit
+        effect = effect_between(limits[m - 1], limits[m])
+        for reading in read(problem, "holdout", m=m, ratio="inf", effect=effect):
             yield reading.equals(limits[m])
     if not lab.own:
-        # The excess falls as 1/(1 + ratio), and a ratio that ends it would leave too few survivors.
-        runs = [
-            lab.errors("flat", "holdout", LARGE, m=2, ratio=ratio, repeats=repeats, queries=4000)[0]
-            for ratio, repeats in ((4, 100), (16, 1500))
-        ]
-        witness = combined([-5 / 12, 17 / 12], runs)
-        reading = Reading(
-            tr("two rounds of holdout, extrapolated"), witness, DIRECT_TOLERANCE, False
-        )
-        yield reading.equals(load_problem("flat").expect(edited_error, 1, 2))
-    last = problem.expect(edited_error, 1, 60)
-    rounding = max(10 * (last.accuracy + problem.bayes.accuracy), 1e-8)
-    yield Reading(tr("the formula at M = 60"), last, rounding).equals(problem.bayes, "P*")
-    yield figures.against_rounds(lab, problem)
+        yield _extrapolated(_by_ratio(lab, 2), 2).equals(INSIDE.expect(edited_error, 1, 2))
+    eta = lab.bench.posteriors(problem, 0)[1][:2048]
+    distance = np.max(abs(edited_error(eta, 1, 60) - theory.bayes_error(eta)))
+    yield Reading(tr("greatest distance of the formula from r, at M = 60"), distance).equals(0)
+    yield partial(figures.against_rounds, lab, problem)
 
 
 @example
@@ -122,28 +135,29 @@ def edit_split(lab: Lab) -> Evidence:
     Nearby points share their judges unless the reference set is much the denser.
 
     Use the posterior 0.8 everywhere on a line, where a large sample has no bias. Each larger ratio
-    must err less by at least 0.001, and ratio 64 must meet the formula.
+    must err less by at least 0.001, and their trend must meet the formula.
     """
-    ratios, formula = [0.25, 1, 4, 16], load_problem("flat").expect(edited_error)
-    errors = lab.errors("flat", "holdout", LARGE, ratio=ratios, se=1.6e-4)
-    for (a, more), (b, less) in pairwise(zip(ratios, errors, strict=True)):
+    formula, errors = INSIDE.expect(edited_error), _by_ratio(lab, 1)
+    (quarter,) = lab.errors(INSIDE, "holdout", LARGE, ratio=0.25, se=1.6e-4)
+    by_ratio = {0.25: quarter, **errors}
+    for (a, more), (b, less) in pairwise(by_ratio.items()):
         name = tr("fall in error from ratio {a} to {b}", a=a, b=b)
-        yield Reading(name, more - less, 4e-4).at_least(0.001)
-    yield (last := _at_ratio_64(lab)).equals(formula)
-    (wilson,) = lab.errors("flat", "wilson", LARGE, se=1.6e-4)
+        yield Reading(name, more - less, Tolerance.of(0.001, 1)).at_least(0.001)
+    yield _extrapolated(errors, 1).equals(formula)
+    (wilson,) = lab.errors(INSIDE, "wilson", LARGE, se=1.6e-4)
     finding = tr(
         "The textbook's editing formula is not the limit of the usual procedures. With posterior"
         " 0.8 on a line it gives {formula:.4f}, but equal halves give {halves:.4f} and Wilson's"
-        " rule {wilson:.4f}. It needs independent judges: a reference set 64 times the edited one"
+        " rule {wilson:.4f}. It needs independent judges: a reference set 16 times the edited one"
         " gives {last:.4f} (standard errors at most {se:.4f}).",
         formula=formula.value,
         halves=errors[1].value,
         wilson=wilson.value,
-        last=last.estimate.value,
-        se=max(errors[1].se, wilson.se, last.estimate.se),
+        last=errors[16].value,
+        se=max(errors[1].se, wilson.se, errors[16].se),
     )
     yield Note(finding, headline=True)
-    yield figures.against_ratio(lab, [*ratios, 64], [*errors, last.estimate], formula.value)
+    yield partial(figures.against_ratio, lab, by_ratio, formula.value)
 
 
 @example
@@ -154,20 +168,21 @@ def edit_true_limit(lab: Lab) -> Evidence:
     Two classes, continuous densities, and fixed $k$, $M$ and ratio.
 
     Measure $h$ on flat problems, with queries far from any edge. Predict the limit on two
-    Gaussians, and compare with large direct runs.
+    Gaussians, and compare with large direct runs. On the line, a plain second version of each
+    procedure must find the same $h$.
     """
     curves, misses = {}, list[float]()
     for rule, d in product(("holdout", "wilson"), (1, 2)):
-        problem, jobs = load_problem(f"gaussians:d={d}"), lab.pool.threads
+        problem, jobs = lab.load(f"gaussians:d={d},shift=1"), lab.bench.pool.threads
+        lab.bench.say(tr("measuring h for {rule}, d = {d}", rule=rule, d=d))
         curves[rule, d] = mc.ErrorCurve.measure(rule, d, 40_000, 2.2e-4, lab.seed, jobs)
         predicted, formula = curves[rule, d].predict(problem), problem.expect(edited_error).value
-        tolerance = tolerance_for(predicted.value - formula, DIRECT_TOLERANCE)
-        settled = lab.drift(Cell(problem, RULES["holdout"], LARGE, ratio=1.0)) < tolerance
-        run = lab.read(
-            problem, rule, LARGE, tolerance=tolerance, se=tolerance / 14, settled=settled
-        )
+        (run,) = lab.limit(problem, rule, effect=predicted.value - formula)
         yield run.equals(predicted, "E[h]")
         misses.append(run.estimate.value - formula)
+        if d == 1:
+            twin = twins.editing_on_a_line(lab, rule, 0.2, 6e-5)
+            yield lab.read(INSIDE, rule, LARGE).equals(twin, tr("second version"))
     text = tr(
         "The textbook's formula falls short of these runs by {least:.4f} to {most:.4f}.",
         least=min(misses),
@@ -185,24 +200,32 @@ def condense(lab: Lab) -> Evidence:
 
     No two coincident points differ in label.
 
-    Condense random samples and classify them again. Then measure the share kept on two Gaussians
-    in the plane, at two sizes and after 0 to 2 rounds of multiedit.
+    Condense random samples, classify them again, and compare with a plain second version of Hart's
+    rule. Then measure the share kept on two Gaussians in the plane, at two sizes and after 0 to 2
+    rounds of multiedit, and on classes that do not overlap.
     """
-    problem, rng, wrong = load_problem("gaussians:d=2"), lab.rng("condense"), 0
+    from montecarlo.rules import condensing  # loads numba
+
+    problem, rng, wrong, unlike = lab.load("gaussians:d=2"), lab.rng("condense"), 0, 0
     for seed in range(100):
         x, y = problem.sample(int(rng.integers(2, 1000)), rng)
         wrong += np.sum(mc.Condense(m=0, seed=seed, jobs=1).fit(x, y).predict(x) != y)
+        unlike += condensing.condense(x[:200], y[:200]).tolist() != twins.hart(x[:200], y[:200])
     yield Reading(tr("points misclassified, in 100 samples"), wrong).equals(0)
+    yield Reading(tr("samples on which the second version keeps other points"), unlike).equals(0)
+    apart = lab.read("separable", "condense", 10**4, m=0, measure="kept", tolerance=0.001)
+    yield apart.at_most(0.005)
     small, large = (
         [run.estimates["kept"] for run in lab.sweep(problem, "condense", n, m=range(3), se=7e-4)]
         for n in (10_000, 40_000)
     )
     name = tr("change in the share kept, from N = 10,000 to 40,000")
-    yield Reading(name, large[0] - small[0], 0.02, settled=False).equals(0)
+    yield Reading(name, large[0] - small[0], 0.02).equals(0)
     for m, share in enumerate(large):
         name = tr("share kept after {m} rounds", m=m)
-        yield Reading(name, share, share.value / 5, settled=False).at_least(0.005)
+        left = bias.from_two_sizes(small[m], share, 2)  # a share that vanishes falls as 1/√N
+        yield Reading(name, share, 0.001, left).at_least(0.005)
     for m, (before, after) in enumerate(pairwise(large), 1):
         name = tr("fall in the share kept with round {m}", m=m)
         yield Reading(name, before - after, 0.002).at_least(0.01)
-    yield figures.snapshots(lab)
+    yield partial(figures.snapshots, lab)

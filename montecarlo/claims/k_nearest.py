@@ -1,20 +1,27 @@
 """Section 5.2: the k-nearest-neighbour rule."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 import theory
+from montecarlo.catalogue import RULES
+from montecarlo.claims import witness
 from montecarlo.claims.figures import nearest as figures
-from montecarlo.claims.lab import Lab, is_flat, label
+from montecarlo.claims.lab import Lab
+from montecarlo.claims.many_votes import votes_among
 from montecarlo.claims.statement import Evidence, claim
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
-from montecarlo.language import tr
+from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance, effect_between
+from montecarlo.engines.cell import Cell
+from montecarlo.engines.estimate import as_estimate, combined
+from montecarlo.language import power, tr
 from theory import Integral, knn_bound, knn_error
 from theory.nearest import tangent
 
 TITLE = "5.2 The k-nearest-neighbour rule"
 SLOPES = {3: 1.315565, 5: 1.217549, 7: 1.173321, 9: 1.147271}
+RARER = np.linspace(0, 0.5, 5001)
 
 
 @claim
@@ -25,14 +32,15 @@ def knn_limit(lab: Lab) -> Evidence:
 
     $k$ stays fixed as $N$ grows. A tied vote is split evenly among the tied classes.
 
-    Compute $P_k$ by quadrature, and read the limit on both engines.
+    Compute $P_k$ by quadrature, read the limit, and count the real rule's errors.
     """
     for problem in lab.problems("gaussians", "gaussians:classes=3,shift=1"):
         for k in (3, 9) if problem.classes == 2 else (4,) if problem.classes < 8 else (3,):
             limit = problem.expect(knn_error, k)
-            for reading in lab.limit(problem, "knn", k=k, effect=limit.value - problem.bayes.value):
+            effect = effect_between(limit, problem.bayes)
+            for reading in lab.witnessed(problem, "knn", k=k, effect=effect):
                 yield reading.equals(limit, f"P_{k}")
-    yield figures.convergence(lab, lab.problem("gaussians:d=4"), "knn-limit", k=3)
+    yield partial(figures.convergence, lab, "gaussians:d=4", "knn-limit", k=3)
 
 
 @claim
@@ -43,28 +51,54 @@ def knn_bounds(lab: Lab) -> Evidence:
 
     Two classes, and $k$ odd.
 
-    Hold the limit against each bound. Check that the bounds are nested, and the slopes of their
-    straight parts.
+    Hold the limit against each bound. Then simulate problems that attain $P^*$, and each part of
+    $C_k$. No problem attains the last bound: it is the peak of Hoeffding's bound on $a_k - r$.
     """
     problem, found = lab.problem("gaussians", two_classes=True), {}
     bayes = problem.bayes
     for k in (3, 9):
-        effect = problem.expect(knn_error, k).value - bayes.value
-        readings = lab.limit(problem, "knn", k=k, effect=effect)
+        upper = Integral(knn_bound(bayes.value, k), 2 * bayes.accuracy)
+        readings = lab.witnessed(problem, "knn", k=k, effect=effect_between(upper, bayes))
         for reading in readings:
             yield reading.at_least(bayes, "P*")
-            yield reading.at_most(Integral(knn_bound(bayes.value, k), 2 * bayes.accuracy), f"C_{k}")
+            yield reading.at_most(upper, f"C_{k}")
         yield readings[0].at_most(float(theory.root_k_bound(bayes.value, k)), "P* + 1/√(ke)")
         found[k] = readings[0].estimate
-    grid = np.linspace(0, 0.5, 2001)
-    bounds = [knn_bound(grid, k) for k in range(1, 27, 2)]
+    if not lab.screening:
+        yield from _attained(lab, 3)
+        yield from _attained(lab, 9)
+        yield from _shape_of_the_bounds()
+    yield figures.bound_family(bayes.value, found)
+
+
+def _attained(lab: Lab, k: int) -> Evidence:
+    """The straight part of C_k is attained by mixing r = 0 with the r where a_k(r)/r is greatest,
+    and its curved part by one r everywhere."""
+    inner = RARER[1:]
+    r = inner[np.argmax(knn_error(np.c_[inner, 1 - inner], k) / inner)]
+    straight = lab.load(f"two-level:first={1 - r:.4f}/{r:.4f},share=0.5")
+    for problem in (straight, lab.load("flat:posterior=0.6/0.4")):
+        bayes = problem.bayes.value
+        bound = float(knn_bound(bayes, k))
+        (reading,) = lab.limit(problem, "knn", k=k, engine="local", effect=bound - bayes)
+        yield reading.equals(bound, f"C_{k}")
+        yield reading.at_most(float(theory.root_k_bound(bayes, k)), "P* + 1/√(ke)")
+    lowest = lab.load("cover-hart-lower")
+    (reading,) = lab.limit(lowest, "knn", k=k, engine="local")
+    yield reading.equals(lowest.bayes, "P*")
+    hoeffding = np.max((1 - 2 * RARER) * np.exp(-2 * k * (0.5 - RARER) ** 2))
+    peak = Reading(tr("peak of Hoeffding's bound, k = {k}", k=k), hoeffding, 1e-6)
+    yield peak.equals(float(theory.root_k_bound(0, k)), "1/√(ke)")
+
+
+def _shape_of_the_bounds() -> Evidence:
+    bounds = [knn_bound(RARER, k) for k in range(1, 27, 2)]
     crossing = max(np.max(inner - outer) for outer, inner in pairwise(bounds))
     yield Reading(tr("greatest C_k − C_(k−2), for k up to 25"), crossing).at_most(0)
-    difference = np.max(abs(bounds[0] - 2 * grid * (1 - grid)))
+    difference = np.max(abs(bounds[0] - 2 * RARER * (1 - RARER)))
     yield Reading(tr("greatest distance of C_1 from 2P*(1 − P*)"), difference).equals(0)
     for k, slope in SLOPES.items():
         yield Reading(tr("slope of C_{k} at 0", k=k), tangent(k)[1], 1e-6).equals(slope)
-    yield figures.bound_family(bayes.value, found)
 
 
 @claim
@@ -78,7 +112,7 @@ def knn_even(lab: Lab) -> Evidence:
     problem = lab.problem("gaussians", two_classes=True)
     for k in (2, 4):
         below, above = (problem.expect(knn_error, odd) for odd in (k - 1, k + 1))
-        for reading in lab.limit(problem, "knn", k=k, effect=below.value - above.value):
+        for reading in lab.witnessed(problem, "knn", k=k, effect=effect_between(below, above)):
             yield reading.equals(below, f"P_{k - 1}")
 
 
@@ -89,17 +123,27 @@ def knn_consistent(lab: Lab) -> Evidence:
     Nothing more is needed. That the error falls with $k$ and then rises at a fixed $N$ is no
     theorem, but it is typical.
 
-    Take $k \approx \sqrt{N}$, and score the rule and the Bayes rule on the same queries.
+    Take $k = N^{1/8}$ up to $N = 10^{96}$, drawing the votes from the classes' shares of the ball.
+    The excess over $P^*$ must end below a fifth of what $k = 1000$ leaves. At $k = 25$, the real
+    rule's counted errors must agree with votes drawn in that way.
     """
     problem = lab.problem("gaussians")
-    sizes, results = [10**e for e in range(2, 7 if problem.dim <= 3 else 6)], []
-    for n in sizes:
-        k, queries = int(n**0.5) | 1, 4000 if problem.dim == 1 else 1500
-        results += lab.sweep(problem, "knn", n, k=k, versus="bayes", repeats=40, queries=queries)
-    last, bayes = results[-1].cell, problem.bayes.value
-    tolerance = tolerance_for(problem.expect(theory.nn_error).value - bayes, DIRECT_TOLERANCE)
-    exact = problem.dim == 1 and problem.classes == 2 and not is_flat(problem)
-    settled = exact and theory.finite_knn_error(problem, last.n, last.k).value - bayes < tolerance
-    excesses = [result.estimates["difference"] for result in results]
-    yield Reading(label(last, "difference"), excesses[-1], tolerance, settled).equals(0)
-    yield figures.against_k(lab, problem, sizes, excesses)
+    k = 10**12
+    last = votes_among(lab.bench, problem, k**8, k)
+    # A query's regret is its margin at most, and 0 unless the votes stray by half of that.
+    eta = np.sort(last.posterior)
+    margins = eta[:, -1:] - eta
+    at_risk = np.max(margins * (margins <= 2 * last.stray[:, None]), axis=1)
+    tolerance = Tolerance.of(
+        votes_among(lab.bench, problem, np.inf, 1000).excess.value, LOCAL_TOLERANCE
+    ).at(problem.bayes.value)
+    name = tr("{problem}: excess over P*, k = {k}", problem=last.problem.name, k=power(k))
+    yield Reading(name, last.excess, tolerance, last.mean(at_risk)).equals(0)
+
+    if not lab.screening:
+        drawn = votes_among(lab.bench, problem, np.inf, 25, queries=2**15).excess
+        counted = witness.in_closeups(lab.bench, Cell(problem, RULES["knn"], k=25), "error")
+        yield counted.equals(
+            combined([1, 1], [as_estimate(problem.bayes), drawn]), tr("drawn votes")
+        )
+    yield partial(figures.against_k, lab, problem)

@@ -1,6 +1,8 @@
 """Section 3.2: linear discriminants."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,17 @@ from scipy import linalg
 
 import montecarlo as mc
 import theory
+from montecarlo.claims import bias, witness
 from montecarlo.claims.figures import linear as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Evidence, Note, Skip, claim, example
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, tolerance_for
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Check, Reading
+from montecarlo.engines.estimate import combined
 from montecarlo.language import tr
-from theory import InputError, Problem, integration, linear_error, load_problem
+from theory import InputError, Problem, integration, linear_error
 from theory.basics import Array
 from theory.distributions import Gaussian, Mixture
+from theory.distributions.proposal import RARE
 from theory.linear import augmented, decide, fisher_criterion, has_exact_error, signed
 
 TITLE = "3.2 Linear discriminants"
@@ -33,9 +38,22 @@ def _share_a_covariance(problem: Problem) -> bool:
     return np.array_equal(law.components[0].cov, law.components[1].cov)
 
 
-def _large(problem: Problem) -> int:
-    """A sample with many points for each weight, that still fits in memory."""
-    return min(10**4 * problem.dim, 10**7 // problem.dim)
+def _counted(lab: Lab, problem: Problem, a: Array) -> Evidence:
+    """The witness: these weights' errors on drawn labels, against their error by formula."""
+    if lab.screening:
+        return
+    if 10 * problem.bayes.value < linear_error(problem, a).value < RARE:
+        # Rare errors are sought only near the Bayes boundary. Moved, this one's can be counted.
+        x, y = problem.sample(1000, 0)
+        a = np.r_[-np.median(x[y == np.bincount(y).argmax()] @ a[1:]), a[1:]]
+
+    def second_class(x: Array, _: Array) -> Array:
+        return (a[0] + x @ a[1:] <= 0).astype(int)
+
+    name = tr("the weights {a}", a=np.array2string(a, precision=3, threshold=4, edgeitems=2))
+    yield witness.of_decisions(lab.bench, problem, name, a.tobytes(), second_class).equals(
+        linear_error(problem, a)
+    )
 
 
 def _misfit(problem: Problem, x: Array, terms: Array) -> float:
@@ -111,8 +129,8 @@ def fisher_bayes(lab: Lab) -> Evidence:
 
     The threshold allows for the priors.
 
-    Train on large samples, and score each rule by its exact error. Find the best linear rule on
-    I-Λ by optimisation.
+    Train on growing samples, and count the errors of the limit's weights. Find the best linear rule
+    on I-Λ by optimisation.
     """
     uneven = _gaussians(
         "uneven-gaussians", [(0, 0), (2, 0.5)], [[[1, 0.6], [0.6, 1]]] * 2, [0.8, 0.2]
@@ -120,15 +138,21 @@ def fisher_bayes(lab: Lab) -> Evidence:
     problem = lab.problem(uneven, two_classes=True)
     if not _share_a_covariance(problem):
         raise Skip(tr("it is about two Gaussians with one covariance"))
-    population = linear_error(problem, theory.population_fisher(problem))
+    try:
+        first, second = theory.population_fisher(problem)
+    except InputError:
+        raise Skip(tr("the two classes are the same")) from None
+    population = linear_error(problem, first - second)
     yield Reading(tr("error of the population rule"), population).equals(problem.bayes, "P*")
-    yield lab.read(problem, "fisher", _large(problem), settled=False).equals(problem.bayes, "P*")
+    (reading,) = lab.limit(problem, "fisher")
+    yield reading.equals(problem.bayes, "P*")
+    yield from _counted(lab, problem, first - second)
     if not lab.own:
-        unequal = load_problem("fukunaga-ilambda")
+        unequal = lab.load("fukunaga-ilambda")
         best = linear_error(unequal, theory.best_linear(unequal))
         yield Reading(tr("I-Λ: error of the best linear rule"), best, 5e-5).equals(0.0513)
         yield Reading(tr("I-Λ: Bayes error"), unequal.bayes, 5e-5).equals(0.0180)
-        yield figures.learning_curves(lab)
+        yield partial(figures.learning_curves, lab)
 
 
 @example
@@ -140,19 +164,19 @@ def fisher_finite(lab: Lab) -> Evidence:
     class counts and the midpoint threshold.
 
     Take $d = 8$ and $\Delta = 2.5631$, for a Bayes error of 10%. Compare the formula with
-    Fukunaga's published figures, and with simulation where $n$ is large.
+    Fukunaga's published figures, and with simulation where $n$ is large: there, and in 2 and 20
+    dimensions.
     """
-    problem, rule = load_problem("gaussians:d=8,shift=2.5631"), "fisher:threshold=midpoint"
+    problem, rule = lab.load("gaussians:d=8,shift=2.5631"), "fisher:threshold=midpoint"
     bayes = problem.bayes.value
     for n, published in FUKUNAGA.items():
         first_order = bayes + float(theory.fisher_excess(2.5631, 8, n))
         name = tr("the formula at {n} points a class", n=n)
         yield Reading(name, first_order, 5e-5).equals(published, "Fukunaga")
-    for n in (160, 320, 1280):
-        excess = float(theory.fisher_excess(2.5631, 8, n))
-        tolerance = tolerance_for(excess, DIRECT_TOLERANCE)
-        options: dict[str, Any] = {"fixed_counts": True, "se": tolerance / 20, "settled": False}
-        yield lab.read(problem, rule, 2 * n, tolerance=tolerance, **options).equals(bayes + excess)
+    for d, shift, n in ((8, 2.5631, 320), (2, 1.5, 160), (20, 4, 1280)):
+        yield _excess(lab, lab.load(f"gaussians:d={d},shift={shift}"), rule, shift, n)
+    counted = lab.read(problem, rule, 640, fixed_counts=True, counted=True)
+    yield counted.equals(lab.errors(problem, rule, 640, fixed_counts=True, se=2e-5)[0])
     (few,) = lab.errors(problem, rule, 48, fixed_counts=True, se=1e-4)
     text = tr(
         "At 24 points a class the simulated error is {error:.4f} ± {se:.4f}, against {formula:.4f}"
@@ -164,6 +188,17 @@ def fisher_finite(lab: Lab) -> Evidence:
     yield Note(text)
 
 
+def _excess(lab: Lab, problem: Problem, rule: str, distance: float, n: int) -> Check:
+    """At n points a class. The next term of n times the excess is 4 times greater at n/4."""
+    stated, bayes = float(theory.fisher_excess(distance, problem.dim, n)), problem.bayes.value
+    work: dict[str, Any] = {"fixed_counts": True, "tolerance": min(stated / 10, DIRECT_TOLERANCE)}
+    large = lab.read(problem, rule, 2 * n, se=stated / 150, **work)
+    small = lab.read(problem, rule, n // 2, se=stated / 20, **work)
+    scaled = combined([1 / 4], [small.estimate - bayes])
+    left = bias.from_two_sizes(scaled, large.estimate - bayes, 4)
+    return replace(large, bias=left).equals(bayes + stated)
+
+
 @example
 def perceptron_converges(lab: Lab) -> Evidence:
     r"""Gradient descent on $J_p(a) = -\sum a \cdot y$, over the misclassified signed points, stops
@@ -173,12 +208,12 @@ def perceptron_converges(lab: Lab) -> Evidence:
     $R$ is the radius and $\gamma$ the margin of the augmented points. Converged means no errors.
 
     Train on separable samples of shrinking margin, in both forms and with a constant and a falling
-    step. XOR must not converge.
+    step. Long orthogonal points attain the bound, for each takes one update. XOR must not converge.
     """
     rng, counts, stuck = lab.rng("perceptron"), {}, 0
     forms: list[dict[str, Any]] = [{"batch": True}, {"batch": True, "decay": 0.5}, {"decay": 0.5}]
     for margin in (0.3, 0.1, 0.03, 0.01):
-        samples = [load_problem(f"separable:margin={margin}").sample(300, rng) for _ in range(30)]
+        samples = [lab.load(f"separable:margin={margin}").sample(300, rng) for _ in range(30)]
         rules = [mc.Perceptron(10**6, trace=0).fit(x, y) for x, y in samples]
         bounds = [theory.perceptron_bound(signed(x, y)) for x, y in samples]
         counts[margin] = np.array([[rule.updates_ for rule in rules], bounds])
@@ -187,6 +222,11 @@ def perceptron_converges(lab: Lab) -> Evidence:
     worst = max(np.max(updates / bounds) for updates, bounds in counts.values())
     yield Reading(tr("greatest ratio of updates to the bound"), worst).at_most(1)
     yield Reading(tr("runs that did not converge, of 480"), stuck).equals(0)
+    x, y = 1000 * np.eye(10), np.arange(10) % 2
+    updates = Reading(
+        tr("updates on 10 orthogonal points"), mc.Perceptron().fit(x, y).updates_, 1e-3
+    )
+    yield updates.equals(theory.perceptron_bound(signed(x, y)), "(R/γ)²")
     xor = [(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1]
     solved = sum(mc.Perceptron(batch=batch).fit(*xor).converged_ for batch in (False, True))
     yield Reading(tr("forms that claim to converge on XOR"), solved).equals(0)
@@ -200,16 +240,17 @@ def fewest_errors(lab: Lab) -> Evidence:
 
     Both are found exactly, which is cheap on the line. In general the problem is NP-hard.
 
-    Train on large samples on the line, and score each rule by its exact error.
+    Train on growing samples on the line, and count the errors of the best rule.
     """
     problem = lab.problem(_gaussians("unequal-spreads", [0, 3], [1, 9]), two_classes=True)
     if not (problem.dim == 1 and has_exact_error(problem)):
         raise Skip(tr("both are exact only on the line"))
-    best = linear_error(problem, theory.best_linear(problem))
-    reading = lab.read(problem, "fewest-errors", 2 * 10**5, settled=False, se=3e-5)
+    a = theory.best_linear(problem)
+    best, (reading,) = linear_error(problem, a), lab.limit(problem, "fewest-errors")
     yield reading.equals(best, tr("best linear rule"))
     # No rule beats the best one, at any N, so this side has no bias to excuse it.
-    yield Reading(reading.label, reading.measured, 2e-4).at_least(best, tr("best linear rule"))
+    yield replace(reading, bias=0).at_least(best, tr("best linear rule"))
+    yield from _counted(lab, problem, a)
 
 
 @example
@@ -237,7 +278,7 @@ def mse_bayes(lab: Lab) -> Evidence:
     Two classes, with finite second moments.
 
     Check by quadrature that the limit's residual is orthogonal to every linear function. Train on
-    large samples, and compare the error with the limit's.
+    growing samples, compare the error with the limit's, and count the limit's errors.
     """
     problem = lab.problem(
         _gaussians("uneven-spreads", [0, 3], [1, 9], [0.7, 0.3]), two_classes=True
@@ -245,11 +286,10 @@ def mse_bayes(lab: Lab) -> Evidence:
     try:
         a = theory.population_mse(problem)
     except InputError:
-        raise Skip(tr("it needs classes with a known, finite variance")) from None
-    if not a.any():
-        raise Skip(tr("the limit is the zero function, which decides nothing"))
-    limit = linear_error(problem, a)
-    yield lab.read(problem, "mse", _large(problem), settled=False).equals(limit)
+        raise Skip(tr("it needs a known, finite variance, and a limit that is not 0")) from None
+    limit, (reading,) = linear_error(problem, a), lab.limit(problem, "mse")
+    yield reading.equals(limit)
+    yield from _counted(lab, problem, a)
     if not lab.own:
         slopes = integration.average(
             problem.mixture,

@@ -1,20 +1,35 @@
 """Section 5.1: the nearest-neighbour rule."""
 
+from functools import partial
 from itertools import product
+from typing import Any
 
 import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo.claims import bias
 from montecarlo.claims.figures import nearest as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import Evidence, Note, claim, example
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading, tolerance_for
-from montecarlo.engines.estimate import Estimate, log_slope
+from montecarlo.claims.verdicts import (
+    DIRECT_TOLERANCE,
+    LOCAL_TOLERANCE,
+    Reading,
+    Tolerance,
+    effect_between,
+)
+from montecarlo.engines.estimate import Estimate, combined, log_slope
 from montecarlo.language import power, tr
-from theory import load_problem
+from theory.basics import Array
 from theory.boundary import bisector_pieces
-from theory.nearest import too_few_in_ball, triangular_nn_error
+from theory.nearest import (
+    gap_exponent,
+    gaussian_gap,
+    too_few_in_ball,
+    triangular_gap,
+    triangular_nn_error,
+)
 
 TITLE = "5.1 The nearest-neighbour rule"
 
@@ -26,35 +41,34 @@ def nn_convergence(lab: Lab) -> Evidence:
 
     The points are independent, and every ball about $x$ has some mass.
 
-    Fix a ball of mass about 0.1, and measure its mass on one large sample. Then count how often
-    the $k$-th neighbour in a fresh sample of $N$ lies outside it.
+    Fix a ball of mass about ¼, and measure its mass on many points. Then count how often the $k$-th
+    neighbour in a sample of $N$ lies outside it.
     """
     from montecarlo.neighbours import Index  # loads numba
 
     problem, rng = lab.problem("gaussians:d=2"), lab.rng("nn-convergence")
     centre = problem.sample(1, rng)[0]
+    radius = np.quantile(np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1), 0.25)
 
-    def distances(n: int, points: int) -> np.ndarray:
-        """To the three nearest, in each of the samples of n that these points make."""
-        found = []
-        for x in (problem.sample(12_000, rng)[0] for _ in range(points // 12_000)):
+    def outside(block: int) -> dict[tuple[int, int], float]:
+        """By (N, k), in the samples that a block of points makes; (1, 1) is for a single point."""
+        x = problem.sample(12_000, lab.rng("nn-convergence", block))[0]
+        far = np.linalg.norm(x - centre, axis=1) > radius
+        found = {(1, 1): far.mean()}
+        for n in (5, 10) if block >= 10 else (3, 5, 10, 15, 20, 30):  # the rest are for the figure
             rows = Index(x, len(x) // n).nearest(centre.repeat(len(x) // n, axis=0), 3)
-            found.append(np.linalg.norm(x - centre, axis=1)[rows])
-        return np.concatenate(found)
+            found |= {(n, k): far[rows[:, k - 1]].mean() for k in (1, 3)}
+        return found
 
-    radius = np.quantile(np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1), 0.1)
-    samples = (problem.sample(10**4, rng)[0] for _ in range(600))
-    mass = Estimate.mean([np.mean(np.linalg.norm(x - centre, axis=1) <= radius) for x in samples])
-    shares: dict[tuple[int, int], Estimate] = {}
-    for n in (3, 5, 10, 20, 40, 60):
-        points = 6 * 10**6 if n in (5, 20) else 600_000  # the rest are only for the figure
-        outside = distances(n, points) > radius
-        shares |= {(n, k): Estimate.mean(outside[:, k - 1]) for k in (1, 3)}
-    for n, k in product((5, 20), (1, 3)):
-        chance, moved = too_few_in_ball([mass.value, mass.value + mass.se], n, k)
+    blocks = list(lab.bench.pool.executor.map(outside, range(200)))
+    shares = {key: Estimate.mean([b[key] for b in blocks if key in b]) for key in blocks[0]}
+    beyond = shares.pop((1, 1))
+    for n, k in product((5, 10), (1, 3)):
+        chance, moved = too_few_in_ball(1 - beyond.value + np.array([0, beyond.se]), n, k)
         name = tr("neighbour {k} of N = {n} is outside the ball", k=k, n=n)
-        yield Reading(name, shares[n, k], 0.01).equals(Estimate(chance, chance - moved))
-    yield figures.empty_ball(mass.value, shares)
+        tolerance = Tolerance.of(min(chance, 1 - chance), 0.01)
+        yield Reading(name, shares[n, k], tolerance).equals(Estimate(chance, chance - moved))
+    yield figures.empty_ball(1 - beyond.value, shares)
 
 
 @example
@@ -66,15 +80,17 @@ def nn_randomised(lab: Lab) -> Evidence:
 
     Count the rule's decisions on independent samples, and score both rules.
     """
-    problem, rng = load_problem("flat:posterior=0.5/0.3/0.2"), lab.rng("nn-randomised")
+    problem, rng = lab.load("flat:posterior=0.5/0.3/0.2"), lab.rng("nn-randomised")
     rules = (mc.KNN(jobs=1).fit(*problem.sample(10**4, rng)) for _ in range(200))
     decisions = np.array([rule.predict(problem.queries(10**4, rng)) for rule in rules])
     for i, eta in enumerate(problem.mixture.priors):
         share = Estimate.mean(np.mean(decisions == i, axis=1))
         yield Reading(tr("share of decisions for class {i}", i=i + 1), share, 0.005).equals(eta)
-    for reading in lab.limit(problem, "knn", effect=0.12):
+    for reading in lab.witnessed(problem, "knn", effect=0.12):
         yield reading.equals(0.62)
-    yield lab.read(problem, "bayes", 1000).equals(0.5)
+    yield lab.read(problem, "bayes", 1000, counted=True).equals(0.5)
+    yield Reading("P", problem.expect(theory.nn_error)).equals(0.62)
+    yield Reading("P*", problem.bayes).equals(0.5)
 
 
 @claim
@@ -83,28 +99,34 @@ def nn_limit(lab: Lab) -> Evidence:
 
     The classes have densities, and the sample is drawn independently from them.
 
-    Compute $P$ by quadrature. Simulate at $N = 10^{12}$ on the local engine, with and without its
-    control variate, and at a moderate $N$ on the direct one.
+    Compute $P$ by quadrature. Simulate on the local engine, at an $N$ so large that little bias is
+    left, and count the real rule's errors on whole samples.
     """
     for problem in lab.problems("gaussians", "ripley"):
         limit = problem.expect(theory.nn_error)
-        for reading in lab.limit(problem, "knn", effect=limit.value - problem.bayes.value):
+        for reading in lab.witnessed(problem, "knn", effect=effect_between(limit, problem.bayes)):
             yield reading.equals(limit, "P")
-    yield figures.convergence(lab, problem, "nn-limit")
+    yield partial(figures.convergence, lab, problem, "nn-limit")
     if not lab.own:
-        slow = load_problem("fukunaga-ii")
-        yield figures.convergence(lab, slow, "nn-limit-8d")
-        errors = lab.errors(slow, "knn", [10**6, 10**12], engine="local", se=2e-5)
-        million, huge = (error.value - slow.expect(theory.nn_error).value for error in errors)
+        yield partial(figures.convergence, lab, "fukunaga-ii", "nn-limit-8d")
+        million, huge = _gaps(lab, "fukunaga-ii", [10**6, 10**12], se=2e-5)
         finding = tr(
             "The limit can be very far away. In 8 dimensions (Fukunaga's I-I), 1-NN is still"
             " {million:.4f} above it at a million points, and {huge:.5f} above it at 10¹² (standard"
             " errors at most {se:.5f}).",
-            million=million,
-            huge=huge,
-            se=max(error.se for error in errors),
+            million=million.value,
+            huge=huge.value,
+            se=max(million.se, huge.se),
         )
         yield Note(finding, headline=True)
+
+
+def _gaps(lab: Lab, problem: str, sizes: list[int], **work: Any) -> list[Estimate]:
+    """P_N − P at each size, which the local engine measures with no formula."""
+    runs = lab.sweep(
+        problem, "knn", sizes, engine="local", gap=True, watched=("error_gap",), **work
+    )
+    return [run.estimates["error_gap"] for run in runs]
 
 
 @claim
@@ -113,17 +135,22 @@ def cover_hart(lab: Lab) -> Evidence:
 
     This is about the limit: at finite $N$ a correct simulation may lie above the bound.
 
-    Read the limit on both engines, and hold it against both bounds.
+    Read the limit, and hold it against both bounds. Slack proves nothing, so then simulate problems
+    with as many classes that attain each bound.
     """
     examples, found = ("gaussians", "ripley", "gaussians:classes=3", "gaussians:classes=10"), {}
     for problem in lab.problems(*examples):
-        bayes, effect = problem.bayes, problem.expect(theory.nn_error).value - problem.bayes.value
+        bayes = problem.bayes
         upper = theory.Integral(theory.cover_hart(bayes.value, problem.classes), 2 * bayes.accuracy)
-        readings = lab.limit(problem, "knn", effect=effect)
+        readings = lab.witnessed(problem, "knn", effect=effect_between(upper, bayes))
         for reading in readings:
             yield reading.at_least(bayes, "P*")
             yield reading.at_most(upper, tr("upper bound"))
         found[problem] = readings[0].estimate
+    for c in () if lab.screening else sorted({problem.classes for problem in found}):
+        yield from _attained(lab, "lower", c, 0.2, engine="local")
+        yield from _attained(lab, "upper", c, 0.02, engine="local")
+        yield from _attained(lab, "upper", c, 0.4, engine="local")
     ratio = max(
         (e.value / p.bayes.value for p, e in found.items() if p.bayes.value > 1e-9), default=1
     )
@@ -134,6 +161,16 @@ def cover_hart(lab: Lab) -> Evidence:
     yield figures.cover_hart_region(found, named=not lab.own)
 
 
+def _attained(lab: Lab, side: str, c: int, bayes: float, engine: str = "auto") -> Evidence:
+    """One bound, from both sides, on the problem that attains it."""
+    problem = lab.load(f"cover-hart-{side}:c={c},bayes={bayes}")
+    lower = problem.bayes.value
+    upper = float(theory.cover_hart(lower, c))
+    readings = lab.limit(problem, "knn", effect=upper - lower, engine=engine)
+    for reading in readings + (lab.witness(problem, "knn") if engine == "auto" else []):
+        yield reading.equals(*((lower, "P*") if side == "lower" else (upper, tr("upper bound"))))
+
+
 @example
 def cover_hart_lower_tight(lab: Lab) -> Evidence:
     r"""$P = P^*$ when at each $x$ one class has all the posterior, or all have $1/c$.
@@ -142,9 +179,8 @@ def cover_hart_lower_tight(lab: Lab) -> Evidence:
 
     Simulate problems built that way, with 2 and 10 classes.
     """
-    for problem in lab.problems("cover-hart-lower:c=2", "cover-hart-lower:c=10,bayes=0.3"):
-        for reading in lab.limit(problem, "knn", effect=0.1, witness=problem.classes == 2):
-            yield reading.equals(problem.bayes, "P*")
+    yield from _attained(lab, "lower", 2, 0.2)
+    yield from _attained(lab, "lower", 10, 0.3)
 
 
 @example
@@ -155,10 +191,8 @@ def cover_hart_upper_tight(lab: Lab) -> Evidence:
 
     Simulate it with 2, 3 and 10 classes, at $P^* = 0.2$.
     """
-    for problem in lab.problems(*(f"cover-hart-upper:c={c}" for c in (2, 3, 10))):
-        upper = float(theory.cover_hart(problem.bayes.value, problem.classes))
-        for reading in lab.limit(problem, "knn", effect=0.1, witness=problem.classes == 3):
-            yield reading.equals(upper, tr("upper bound"))
+    for c in (2, 3, 10):
+        yield from _attained(lab, "upper", c, 0.2)
 
 
 @example
@@ -198,9 +232,9 @@ def shared_interval(lab: Lab) -> Evidence:
     Integrate the Bayes error, and simulate 1-NN.
     """
     for c, s in ((3, 0.2), (5, 0.5)):
-        problem = load_problem(f"shared-interval:c={c},s={s}")
+        problem = lab.load(f"shared-interval:c={c},s={s}")
         yield Reading(f"{problem.name}: P*", problem.bayes).equals(s, "s")
-        for reading in lab.limit(problem, "knn", effect=s / 2, witness=c == 3):
+        for reading in lab.witnessed(problem, "knn", effect=s / 2):
             yield reading.equals(s, "s")
 
 
@@ -211,15 +245,16 @@ def nn_finite(lab: Lab) -> Evidence:
 
     Densities $2x$ and $2 - 2x$ on $[0, 1]$, with equal priors.
 
-    Simulate small samples directly and a larger one locally, and integrate over the mass of the
+    Count errors on small samples, simulate a larger one locally, and integrate over the mass of the
     neighbour's ball.
     """
     for n, engine in ((3, "direct"), (10, "direct"), (100, "local")):
         exact = float(triangular_nn_error(n))
         most = DIRECT_TOLERANCE if engine == "direct" else LOCAL_TOLERANCE
-        tolerance = tolerance_for(exact - 1 / 3, most)
-        yield lab.read("triangular", "knn", n, tolerance=tolerance, engine=engine).equals(exact)
-        integral = theory.finite_knn_error(load_problem("triangular"), n)
+        work: dict[str, Any] = {"engine": engine, "counted": engine == "direct"}
+        tolerance = Tolerance.of(exact - 1 / 3, most)
+        yield lab.read("triangular", "knn", n, tolerance=tolerance, **work).equals(exact)
+        integral = theory.finite_knn_error(lab.load("triangular"), n)
         yield Reading(tr("quadrature, N = {n}", n=n), integral).equals(exact)
 
 
@@ -230,22 +265,32 @@ def nn_rate(lab: Lab) -> Evidence:
     The density is bounded away from zero and the leading term does not vanish. The triangular
     densities on the first axis of a unit cube meet both.
 
-    Measure the gap on the local engine, over a window of $N$ in which it is resolved, and fit its
-    slope on logarithmic axes.
+    Measure the gap on the local engine, and fit its slope on logarithmic axes. Hold the gap itself
+    against its leading term there, and on two Gaussians in 20 and 50 dimensions. On whole samples,
+    the counted error must be the limit plus the measured gap.
     """
-    windows = {1: (2, 3, 4), 2: (2, 3, 4), 4: (4, 5, 6, 7), 8: (8, 10, 12)}
     curves = {}
-    for d, exponents in windows.items():
-        sizes, problem = [10**e for e in exponents], load_problem(f"triangular:d={d}")
-        limit, gaps = problem.expect(theory.nn_error).value, []
-        for n in sizes:
-            # Far more queries than points meet the edges, which hold much of a low dimension's gap.
-            queries = max(150 * n, 10**5) if d <= 2 else 200_000
-            (error,) = lab.errors(problem, "knn", n, engine="local", repeats=2, queries=queries)
-            gaps.append(error - limit)
-        curves[d] = sizes, gaps, log_slope(sizes, gaps)
-        name = tr(
-            "slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[0]), b=power(sizes[-1])
-        )
-        yield Reading(name, curves[d][2], 0.4 / d, settled=d == 1).equals(-2 / d, "−2/d")
+    for d in (1, 2, 4, 8):
+        # The next term is smaller by N^(−1/d), which falls 100-fold from each size to the next.
+        sizes, problem = [10 ** (d * e) for e in (1, 3, 5)], f"triangular:d={d}"
+        gaps = _gaps(lab, problem, sizes, repeats=2, queries=450_000 if d == 1 else 200_000)
+        first, second = log_slope(sizes[:2], gaps[:2]), log_slope(sizes[1:], gaps[1:])
+        curves[d] = sizes, gaps, second
+        name = tr("slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[1]), b=power(sizes[2]))
+        slope = Reading(name, second, Tolerance.of(0, 1), bias.from_two_sizes(first, second, 100))
+        yield slope.equals(gap_exponent(d), "−2/d")
+        yield _ratio(problem, sizes[1:], gaps[1:], triangular_gap(sizes[1:], d)).equals(1)
+    for d in (20, 50):
+        sizes, problem = [10**d, 10 ** (2 * d)], f"gaussians:d={d}"
+        gaps = _gaps(lab, problem, sizes, repeats=2, queries=100_000)
+        yield _ratio(problem, sizes, gaps, gaussian_gap(sizes, d, 2)).equals(1)
+    for reading in lab.witness("triangular:d=4", "knn"):
+        yield reading.equals(1 / 3, "P")
     yield figures.rates(curves)
+
+
+def _ratio(problem: str, sizes: list[int], gaps: list[Estimate], leading: Array) -> Reading:
+    """The gap over its leading term, at two sizes between which the next term falls 100-fold."""
+    small, large = (combined([1 / term], [gap]) for gap, term in zip(gaps, leading, strict=True))
+    name = tr("{problem}: gap ÷ leading term, N = {n}", problem=problem, n=power(sizes[1]))
+    return Reading(name, large, Tolerance.of(1, 1), bias.from_two_sizes(small, large, 100))

@@ -1,29 +1,44 @@
 """Section 5.4: rules that may reject."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import theory
+from montecarlo.claims import witness
 from montecarlo.claims.figures import rejecting as figures
-from montecarlo.claims.lab import HUGE, Lab
+from montecarlo.claims.lab import Lab
+from montecarlo.claims.limit import SIZES, telling_part
+from montecarlo.claims.many_votes import votes_among
 from montecarlo.claims.statement import Evidence, Note, claim
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading
+from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance
 from montecarlo.engines.cell import RATES
+from montecarlo.engines.estimate import Estimate, as_estimate, combined
 from montecarlo.language import power, tr
-from theory import Integral, chow_point, chow_risk, load_problem
+from theory import Integral, Problem, chow_risk
+from theory.basics import Array
+from theory.rejecting import chow_rates
 
 TITLE = "5.4 Rejecting"
+COST = 0.2375  # of a reject; not a round number, on which a problem's r might have an atom
+FINE = Tolerance.of(0, LOCAL_TOLERANCE)
 
 
-def _each(rates: Integral) -> list[tuple[str, Integral]]:
-    return [(name, Integral(v, rates.accuracy)) for name, v in zip(RATES, rates.value, strict=True)]
+def _strict_rule(problem: Problem) -> dict[str, int]:
+    """One that rejects some queries; where few are clear, (5, 4) would accept too few to count."""
+    return {"k": 5, "quorum": 4} if problem.bayes.value < 0.7 else {"k": 3, "quorum": 2}
 
 
-def _is_even(*points: Integral) -> bool:
-    """Whether r has a steady density between these points, so that Chow's curve has a slope."""
-    first, second = np.diff([point.value[1] for point in points])
-    return bool(abs(first - second) < 0.1 * abs(first + second))
+def _each(
+    problem: Problem, rates: Callable[..., Array], rule: dict[str, int]
+) -> dict[str, Integral]:
+    """The error and reject rates, each integrated to its own accuracy."""
+    return {
+        measure: problem.expect(lambda eta, i=i: rates(eta, **rule)[:, i])
+        for i, measure in enumerate(RATES)
+    }
 
 
 @claim
@@ -35,26 +50,26 @@ def reject_rates(lab: Lab) -> Evidence:
 
     The quorum $k'$ is more than $k/2$. Both rates are shares of all queries.
 
-    Read both limits of the (5, 4) rule on both engines, and compare it with (5, 5) and (2, 2).
+    Read both limits of the (5, 4) rule, or of (3, 2) if $P^* > 0.7$, and count its errors
+    and rejects. Compare quorums 4 and 5, and read the limits of (2, 2).
     """
     problem = lab.problem("gaussians")
-    rates = problem.expect(theory.reject_rates, 5, 4)
-    for measure, stated in _each(rates):
-        for reading in lab.limit(
-            problem, "reject", k=5, quorum=4, measure=measure, effect=rates.value[0]
-        ):
+    rule: dict[str, Any] = _strict_rule(problem)
+    for measure, stated in _each(problem, theory.reject_rates, rule).items():
+        for reading in lab.witnessed(problem, "reject", measure=measure, **rule):
             yield reading.equals(stated)
-    fewer, more = problem.expect(theory.reject_rates, 5, 5).value - rates.value
-    yield Reading(tr("change in error, from quorum 4 to 5"), fewer).at_most(0)
-    yield Reading(tr("change in reject rate, from quorum 4 to 5"), more).at_least(0)
+    _, eta = lab.bench.posteriors(problem, 0)
+    errors, rejects = (theory.reject_rates(eta, 5, 5) - theory.reject_rates(eta, 5, 4)).T
+    yield Reading(tr("greatest change in error, from quorum 4 to 5"), errors.max()).at_most(0)
+    yield Reading(tr("least change in reject rate, from quorum 4 to 5"), rejects.min()).at_least(0)
     if problem.classes == 2:
         nn = problem.expect(theory.nn_error)
         for measure, share, name in (("reject", 1, "P"), ("error", 0.5, "P/2")):
-            reading = lab.limit(problem, "reject", k=2, measure=measure, effect=nn.value / 2)[0]
+            (reading,) = lab.limit(problem, "reject", k=2, measure=measure, engine="local")
             yield reading.equals(Integral(share * nn.value, nn.accuracy), name)
         yield reading.at_most(problem.bayes, "P*")
     if not lab.own:
-        yield figures.reject_region(lab)
+        yield partial(figures.reject_region, lab)
 
 
 @claim
@@ -66,39 +81,66 @@ def reject_chow(lab: Lab) -> Evidence:
     For the last part, $t < \frac{1}{2}$ and $\Pr[r = t] = 0$. The curve has a slope only where $r$
     has a density.
 
-    A rule lies above the curve exactly when its risk is at least Chow's at every cost, so compare
-    simulated risks at the cost where they come closest. Check the rest by quadrature.
+    Simulate Chow's rule, and the $(k, k')$ rule at $k = 10^{12}$. A rule lies above the curve
+    exactly when its risk is at least Chow's at every cost, so compare the risks of small $k$ at the
+    cost where they come closest. A chord of the curve has a slope between those of its ends.
     """
-    problem, t = lab.problem("gaussians"), 0.2375
+    problem = lab.problem("gaussians")
+    least = problem.expect(chow_risk, COST)
+    weights, eta = lab.bench.posteriors(problem, 0)
+    remainder = Estimate.mean(weights * (_risks(_chow(eta), eta) - chow_risk(eta, COST)))
+    name = tr("risk of Chow's rule at cost {cost}", cost=COST)
+    simulated = combined([1, 1], [as_estimate(least), remainder])
+    yield Reading(f"{problem.name}: {name}", simulated, FINE, remainder=remainder).equals(least)
+    if not lab.screening:
+        rule = "chow", lambda _, eta: _chow(eta)
+        yield witness.of_decisions(lab.bench, problem, name, *rule, COST).equals(least)
+    yield from _large_k(lab, problem, least)
+
     curve = theory.ChowCurve(problem)
-    rule: dict[str, Any] = {"k": 9, "quorum": range(5, 10), "watched": RATES}
-    runs = [lab.sweep(problem, "reject", 200, se=1.5e-4, **rule)]
     if lab.reaches(problem):
-        runs.append(lab.sweep(problem, "reject", HUGE, engine="local", se=2e-5, **rule))
-    for results, tolerance in zip(runs, (DIRECT_TOLERANCE, LOCAL_TOLERANCE), strict=False):
-        for result in results[::2]:
+        work: dict[str, Any] = {"engine": "local", "gap": True, "repeats": 2, "queries": 512}
+        part = telling_part(problem)
+        for result in lab.bench.sweep(part, "reject", SIZES[-1], k=5, quorum=(3, 4, 5), **work):
             reject = result.estimates["reject"].value
             cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject)[1:])]
             name = tr(
-                "risk of (9, {quorum}) at cost {cost:.3f}, N = {n}",
+                "risk of (5, {quorum}) at cost {cost:.3f}, N = {n}",
                 quorum=result.cell.quorum,
                 cost=cost,
                 n=power(result.cell.n),
             )
-            yield Reading(name, result.risk(cost), tolerance).at_least(
-                problem.expect(chow_risk, cost), "Chow"
-            )
-    below, at, above = (chow_point(problem, t + step) for step in (-0.01, 0, 0.01))
-    errors, rejects = above.value - below.value
-    if rejects < -(10**5) * at.accuracy and _is_even(below, at, above):
-        name = tr("slope of Chow's curve at t = {t}", t=t)
-        yield Reading(name, errors / rejects, 0.001).equals(-t, "−t")
-    k = 80_000
-    rates = problem.expect(theory.reject_rates, k, round(k * (1 - t)))
-    for (rate, found), (_, stated) in zip(_each(rates), _each(at), strict=True):
-        name = tr("error at k = 80,000") if rate == "error" else tr("reject rate at k = 80,000")
-        yield Reading(name, found, LOCAL_TOLERANCE, settled=False).equals(stated, "Chow")
-    yield figures.trade_off(problem, curve, runs)
+            chow = problem.expect(chow_risk, cost)
+            yield Reading(name, result.risk(cost), FINE).at_least(chow, "Chow")
+
+    low, high = COST - 0.002, COST + 0.002
+    chords = weights @ (chow_rates(eta, high) - chow_rates(eta, low))
+    if chords[1]:
+        slope = Reading(tr("slope of Chow's curve about t = {t}", t=COST), chords[0] / chords[1])
+        yield slope.at_least(-high)
+        yield slope.at_most(-low)
+    yield partial(figures.trade_off, lab, problem, curve)
+
+
+def _chow(eta: Array) -> Array:
+    """The likeliest class, or −1 for a reject if it is not likely enough."""
+    return np.where(eta.max(axis=1) >= 1 - COST, eta.argmax(axis=1), -1)
+
+
+def _risks(decided: Array, eta: Array) -> Array:
+    wrong = np.sum(eta * (np.arange(eta.shape[1]) != decided[:, None]), axis=1)
+    return np.where(decided < 0, COST, wrong)
+
+
+def _large_k(lab: Lab, problem: Problem, least: Integral) -> Evidence:
+    k = 10**12
+    votes = votes_among(lab.bench, problem, 10**96, k)
+    eta, quorate = votes.posterior, votes.shares.max(axis=1) >= 1 - COST
+    excess = _risks(np.where(quorate, votes.decided, -1), eta) - _risks(_chow(eta), eta)
+    # The two rules differ only where the votes stray across the threshold, and then by as much.
+    across = votes.stray * (abs(eta.max(axis=1) - (1 - COST)) <= votes.stray)
+    name = tr("{problem}: risk above Chow's, k = {k}", problem=votes.problem.name, k=power(k))
+    yield Reading(name, votes.mean(excess), FINE.at(least.value), votes.mean(across)).equals(0)
 
 
 @claim
@@ -110,25 +152,18 @@ def edit_reject(lab: Lab) -> Evidence:
     Every point is judged independently. The chapter's five steps judge each by the rest of the
     same sample, and have another limit.
 
-    Use the (5, 4) rule with ratio inf on the local engine. The direct witness is ratio 128 under a
-    flat posterior, where the chapter's five steps are run beside it.
+    Use the rule of `reject-rates` with ratio inf on the local engine, and count the real rule's
+    errors in close-ups. Under a flat posterior, run the chapter's five steps beside it.
     """
-    problem, rule = lab.problem("gaussians"), "edit-reject:k=5,quorum=4"
-    rates = problem.expect(theory.edit_reject_rates, 5, 4)
-    for measure, stated in _each(rates):
-        for reading in lab.limit(
-            problem, rule, ratio="inf", measure=measure, effect=rates.value[0]
-        ):
+    problem = lab.problem("gaussians")
+    rule: dict[str, Any] = _strict_rule(problem)
+    for measure, stated in _each(problem, theory.edit_reject_rates, rule).items():
+        for reading in lab.witnessed(problem, "edit-reject", ratio="inf", measure=measure, **rule):
             yield reading.equals(stated)
     if lab.own:
         return
-    flat = load_problem("flat").expect(theory.edit_reject_rates, 5, 4)
-    work: dict[str, Any] = {"ratio": 128, "repeats": 2400, "queries": 2000}
-    for (measure, stated), tolerance in zip(_each(flat), (DIRECT_TOLERANCE, 0.007), strict=True):
-        yield lab.read("flat", rule, 10**5, measure=measure, tolerance=tolerance, **work).equals(
-            stated
-        )
-    (five_steps,) = lab.sweep("flat", rule, 10**5, se=5e-4, watched=RATES)
+    flat = lab.load("flat").expect(theory.edit_reject_rates, 5, 4)
+    (five_steps,) = lab.sweep("flat", "edit-reject", 10**5, se=5e-4, watched=RATES, **rule)
     error, reject = (five_steps.estimates[rate] for rate in RATES)
     finding = tr(
         "The chapter's five steps for editing with rejects also miss their formula. With posterior"

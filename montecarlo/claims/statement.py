@@ -31,7 +31,8 @@ class Skip(Exception):
     """The claim does not apply to this problem; the message says why."""
 
 
-Evidence = Iterator[Check | Note | Figure]
+# A figure that needs simulations of its own is given as a function, and made only if it is wanted.
+Evidence = Iterator[Check | Note | Figure | Callable[[], Figure]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class Claim:
     experiment: Callable[["Lab"], Evidence]
     expected: str
     general: bool  # whether it can be checked on a user's problem
+    source: str = ""  # such as FILE.py:NAME, if it was loaded by name
 
     @property
     def paragraphs(self) -> list[str]:

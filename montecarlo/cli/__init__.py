@@ -41,9 +41,15 @@ Formatted = Annotated[Format, Option("--format", help="How results are printed."
 @app.command()
 def verify(
     claims: Annotated[
-        list[str] | None, Argument(metavar="[CLAIM]...", help="By default, all.")
+        list[str] | None,
+        Argument(
+            metavar="[CLAIM]...", help="Built-in names, or your own as FILE.py:NAME. [default: all]"
+        ),
     ] = None,
     problem: Annotated[str | None, Option(metavar="P", help=PROBLEM)] = None,
+    search: Annotated[
+        bool, Option("--search", help="Look for a counterexample, and save it as a problem file.")
+    ] = False,
     out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path(
         "bayesgap-report"
     ),
@@ -55,19 +61,28 @@ def verify(
     """Judge the claims, and write a report."""
     from montecarlo import claims as catalogue
     from montecarlo.report import check_ready, write_report
+    from montecarlo.report.documents import counterexample_file
     from theory import load_problem
 
-    chosen = [catalogue.find_claim(name) for name in claims or []]
-    if problem is not None:
-        load_problem(problem)  # so that a bad one leaves no empty folder behind
-    check_ready(out, lang)
-    with progress_bar() as advance:
-        run = catalogue.verify(
-            chosen, problem, seed=seed, jobs=jobs, language=lang, progress=advance
-        )
-    show(run.rows(), form)
-    print(f"The report is {write_report(run, out)}", file=sys.stderr)
-    raise typer.Exit(any(outcome.surprising for outcome in run.outcomes))
+    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a claim's module
+    with redirect_stdout(sys.stderr):  # a user's claim may print
+        chosen = [catalogue.find_claim(name) for name in claims or []]
+        if problem is not None:
+            load_problem(problem)  # so that a bad one leaves no empty folder behind
+        check_ready(out, lang)
+        options: dict[str, Any] = {"search": search, "seed": seed, "jobs": jobs, "language": lang}
+        try:
+            with progress_bar(narrate=True) as advance:
+                run = catalogue.verify(chosen, problem, progress=advance, **options)
+        except catalogue.Interrupted as interrupted:
+            run = interrupted.run
+            print(f"Interrupted, with {len(run.outcomes)} claims finished.", file=sys.stderr)
+    if any(outcome.verdict != "skipped" for outcome in run.outcomes) or not run.unfinished:
+        show(run.rows(), form)
+        print(f"The report is {write_report(run, out)}", file=sys.stderr)
+    for outcome in (outcome for outcome in run.outcomes if outcome.counterexample):
+        print(f"The counterexample is {out / counterexample_file(outcome)}", file=sys.stderr)
+    raise typer.Exit(130 if run.unfinished else any(each.surprising for each in run.outcomes))
 
 
 @app.command()

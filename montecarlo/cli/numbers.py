@@ -2,6 +2,7 @@
 
 import logging
 import math
+from decimal import Decimal
 from typing import Any
 
 import typer
@@ -39,7 +40,8 @@ def _range(name: str, first: float, last: float) -> list[float]:
     if not (math.isfinite(last - first) and first <= last and (name != "n" or first > 0)):
         raise ValueError(f"the range {first:g}..{last:g} must rise between finite, valid ends")
     if name == "n":
-        sizes = [first * 10**i for i in range(int(math.log10(last / first) + 1e-12) + 1)]
+        decades = int(math.log10(last) - math.log10(first) + 1e-12)
+        sizes = [float(Decimal(repr(first)).scaleb(i)) for i in range(decades + 1)]
         if sizes[-1] != last:
             log.warning("A range of n steps by tens, so it ends at %g, not %g.", sizes[-1], last)
         return sizes

@@ -5,6 +5,7 @@ import logging
 import math
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
@@ -18,6 +19,8 @@ BOOKKEEPING = {
 }  # fmt: skip
 
 MEASURED = ("error", "reject", "difference")
+QUIET = 5  # seconds, after which a piped run says again what it is doing
+LONGEST_LIST = 60  # characters of a table's `problems`; CSV and JSON have them all
 
 
 class Format(StrEnum):
@@ -65,6 +68,11 @@ def _table(rows: list[dict[str, Any]]) -> None:
 
 
 def _cell(column: str, value: Any) -> str:
+    if column == "problems" and value and len(value) > LONGEST_LIST and "; " in value:
+        first, *rest = value.split("; ")
+        return f"{_cell(column, first)}; and {len(rest)} more"
+    if column == "n" and value and value > 10**15:
+        return f"{value:.15g}"
     if not isinstance(value, float):
         return "" if value is None else " ".join(str(value).split())
     if column == "ratio":
@@ -77,20 +85,34 @@ def _cell(column: str, value: Any) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[..., None]]:
-    """Gives `advance(done, total, what)`, which draws a bar if standard error is a terminal."""
+def progress_bar(narrate: bool = False) -> Iterator[Callable[..., None]]:
+    """Gives `advance(done, total, what)`, which draws a bar if standard error is a terminal.
+
+    Elsewhere it says nothing, or with `narrate` a line for each step and during a long one.
+    """
     if not sys.stderr.isatty():
-        yield lambda *_: None
+        yield _Narrator() if narrate else lambda *_: None
         return
     from rich.console import Console
-    from rich.progress import Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    columns = *Progress.get_default_columns()[:3], TimeElapsedColumn()
+    doing = TextColumn("{task.description}", markup=False)  # it may hold a user's text
+    columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), doing
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total, what="": bar.update(
             task, completed=done, total=total, description=what
         )
+
+
+class _Narrator:
+    def __init__(self) -> None:
+        self._step, self._spoke = -1, 0.0
+
+    def __call__(self, done: float, total: int, what: str) -> None:
+        if int(done) > self._step or time.monotonic() > self._spoke + QUIET:
+            self._step, self._spoke = int(done), time.monotonic()
+            print(f"[{self._step + 1}/{total}] {what}", file=sys.stderr, flush=True)
 
 
 class _StandardError(logging.Handler):

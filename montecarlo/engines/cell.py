@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from theory.basics import Array, Integral
+from theory.linear import linear_error
 from theory.problems import Problem
 
 OPTIONS = ("k", "m", "quorum", "ratio", "parts")
@@ -29,11 +29,12 @@ class Rule:
     settings: tuple[tuple[str, Any], ...] = ()  # what was written beside the name
     digest: str = ""  # of a user's own code
     rejects: bool = False
+    edits: bool = False
     linear: bool = False  # then a trained rule's error may be known exactly
     check: Callable[["Cell"], object] = lambda cell: None  # raises on an invalid cell
 
     formula: Callable[[Array, "Cell"], Array] | None = None  # the limit's rates at each posterior
-    limit: Callable[["Cell"], Integral] | None = None  # for a limit that is no such formula
+    population: Callable[..., Array] | None = None  # the weights that a linear rule tends to
     applies: Callable[["Cell"], bool] = lambda cell: True  # whether it is this procedure's limit
     finite: Callable[["Cell"], Integral] | None = None
     bounds: Callable[["Cell"], tuple[Any, Any]] | None = None
@@ -71,10 +72,11 @@ class Cell:
     engine: str = "direct"
     fixed_counts: bool = False
     versus: "Cell | None" = None  # a rule to score on the same samples
-    control: bool = True  # whether the local engine uses its control variate
+    counted: bool = False  # whether errors are counted against drawn labels, on the direct engine
+    gap: bool = False  # whether the local engine also measures how far each rate is from its limit
 
     def __str__(self) -> str:
-        values = {"n": self.n or None} | self.options | self.rule.keywords
+        values = {"n": f"{self.n:.15g}" if self.n else None} | self.options | self.rule.keywords
         listed = ", ".join(f"{key} = {value}" for key, value in values.items() if value is not None)
         return f"{self.rule.name} on {self.problem.name}" + (f" ({listed})" if listed else "")
 
@@ -82,29 +84,22 @@ class Cell:
     def options(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self.rule.options}
 
+    @property
+    def rates(self) -> tuple[str, ...]:
+        return RATES if self.rule.rejects else RATES[:1]
+
     def textbook_limit(self) -> Integral | None:
         """The limiting error, or error and reject rate, that the textbook gives this rule."""
         return _limit(Cell(self.problem, self.rule, **self.options))
-
-    def starved(self) -> tuple[Array, Array]:
-        """Each component's weight, and the chance, where that is a rare event, that a sample has
-        too few of its points to win a vote. If it lies apart, such samples hold all the error."""
-        weights = getattr(self.problem.law, "weights", np.empty(0))
-        needed = min(self.quorum or (self.k + 1) // 2, self.n)
-        chances = special.betaincc(needed, self.n - needed + 1, weights)
-        return weights, np.where(chances < 0.05, chances, 0) * (not self.fixed_counts)
-
-    def kin(self) -> "Cell":
-        """The same for all cells that one run can serve."""
-        shared = self.rule.shared if self.engine == "direct" else ("quorum",) * (self.ratio is None)
-        return replace(self, **dict.fromkeys(shared, 0))  # type: ignore[arg-type]
 
 
 @lru_cache(maxsize=4096)
 def _limit(cell: Cell) -> Integral | None:
     if cell.rule.formula:
         return cell.problem.expect(cell.rule.formula, cell)
-    return cell.rule.limit(cell) if cell.rule.limit else None
+    if cell.rule.population:
+        return linear_error(cell.problem, cell.rule.population(cell.problem, **cell.rule.keywords))
+    return None
 
 
 @dataclass(frozen=True)
@@ -116,6 +111,7 @@ class Precision:
     queries: int = 0
     seed: int = 0
     watched: tuple[str, ...] = RATES  # the measures that must reach `se`
+    share: float = np.inf  # and this share of their own values
     budget: float = np.inf  # seconds by the engine's cost formula, after which a cell gives up
 
     def stream(self, *key: object) -> np.random.Generator:

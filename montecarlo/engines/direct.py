@@ -5,13 +5,19 @@ come many to a block, so that Python's overhead is shared.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from montecarlo.engines import starvation, unmet
 from montecarlo.engines.cell import Cell, Precision, Scores
-from montecarlo.engines.estimate import UNMET, Moments
-from theory.basics import Array, InputError
+from montecarlo.engines.estimate import Moments
+from montecarlo.engines.starvation import Shortage
+from montecarlo.engines.unmet import Unmet
+from theory.basics import Array, InputError, Integral
+from theory.distributions import Mixture
+from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import has_exact_error
 
 BLOCK_POINTS = 52_000
@@ -22,43 +28,82 @@ class Trial:
     """A block of replicates, their rows one after another. Nothing is drawn until it is needed.
 
     Samples are drawn in groups whose size depends on nothing but n and d, so replicate r has the
-    same sample whatever the rule, the precision or the number of repeats.
+    same sample whatever the rule, the precision or the number of repeats, unless starved samples
+    are drawn apart.
     """
 
-    def __init__(self, cell: Cell, precision: Precision, block: int) -> None:
+    def __init__(
+        self, cell: Cell, precision: Precision, block: int, starved: Shortage | None = None
+    ) -> None:
         self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
         self.each, self.replicates = queries_each(cell, precision), units(cell, precision, block)
         self._full = _fitting(cell, self.each)
         self._first, self._precision = block * self._full, precision
-        self._group = _fitting(cell, 1)
+        self._group, self.counted = _fitting(cell, 1), cell.counted
+        self._seeks_errors = _seeks_errors(cell, precision)
+        self.shortages, self._starved = _shortages(cell, precision), starved
 
     def stream(self, purpose: str, first: int | None = None) -> np.random.Generator:
         first = self._first if first is None else first
         return self._precision.stream(self.problem.digest, self.n, first, purpose)
 
-    @cached_property
+    @property
     def sample(self) -> tuple[Array, Array]:
-        skipped = self._first % self._group
-        rng = self.stream("sample", self._first - skipped)
+        return self._drawn[:2]
+
+    @property
+    def sample_weights(self) -> Array:
+        return self._drawn[2]
+
+    @cached_property
+    def _drawn(self) -> tuple[Array, Array, Array]:
+        skipped, weights = self._first % self._group, np.zeros(self._group)
+        purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
+        rng = self.stream(purpose, self._first - skipped)
         if self._fixed:
             mixture = self.problem.mixture
             counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
             y = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
             y = rng.permuted(np.tile(y, (self._group, 1)), axis=1).ravel()
             x = mixture.sample_given(y, rng)
+        elif self.shortages:
+            counts, weights = starvation.draw_counts(
+                self.shortages, self._starved, self._group, rng
+            )
+            which = np.tile(np.arange(counts.shape[1]), self._group).repeat(counts.ravel())
+            which = rng.permuted(which.reshape(self._group, self.n), axis=1)
+            x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
             x, y = self.problem.sample(self._group * self.n, rng)
         own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
-        return x[own], y[own]
+        return x[own], y[own], weights[skipped : skipped + self.replicates]
 
     @cached_property
+    def one_class(self) -> Array:
+        y = self.stacked(self.sample[1])
+        return y.min(axis=1) == y.max(axis=1)
+
+    @cached_property
+    def asked(self) -> Weighted:
+        """The queries, their weights if they have any, and the chances of their labels: the
+        posterior, or where errors are counted the label that was drawn."""
+        rng, drawn, used = (
+            self.stream("queries"),
+            self._full * self.each,
+            self.replicates * self.each,
+        )
+        if self.counted:
+            x, y = self.problem.sample(drawn, rng)
+            return Weighted(x[:used], np.empty(0), np.eye(self.problem.classes)[y[:used]])
+        if self._seeks_errors:
+            columns = for_queries(self.problem.mixture).draw(drawn, rng)
+            return Weighted(*(column[:used] for column in columns))
+        x = self.problem.queries(drawn, rng)[:used]
+        return Weighted(x, np.empty(0), self.problem.posterior(x))
+
+    @property
     def queries(self) -> Array:
-        queries = self.problem.queries(self._full * self.each, self.stream("queries"))
-        return queries[: self.replicates * self.each]
-
-    @cached_property
-    def posterior(self) -> Array:
-        return self.problem.posterior(self.queries)
+        return self.asked.x
 
     def stacked(self, rows: Array) -> Array:
         """Rows of the block, with the replicate as a new first axis."""
@@ -69,20 +114,70 @@ class Trial:
         x, y = self.sample
         return zip(self.stacked(x), self.stacked(y), self.stacked(self.queries), strict=True)
 
+    def share(self, values: Array) -> Array:
+        """Each replicate's mean of a value for each query."""
+        weights = self.asked.weights
+        return self.stacked(values * weights if len(weights) else values).mean(axis=1)
+
     def errors(self, decided: Array) -> Array:
-        """Each replicate's error, scored against the true posterior; a reject is no error."""
-        right = self.posterior[np.arange(len(decided)), decided]
-        return self.stacked(np.where(decided < 0, 0, 1 - right)).mean(axis=1)
+        """Each replicate's error; a reject is none."""
+        right = self.asked.posterior[np.arange(len(decided)), decided]
+        return self.share(np.where(decided < 0, 0, 1 - right))
 
 
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
     """One block of replicates, for cells that are kin."""
     trial = Trial(cells[0], precision, block)
+    ordinary = _paired_scores(trial, cells)
+    scores = [
+        {measure: values.astype(float) for measure, values in own.items()} for own in ordinary
+    ]
+    for shortage in trial.shortages:
+        starved = Trial(cells[0], precision, block, shortage)
+        for total, usual, rare in zip(
+            scores, ordinary, _paired_scores(starved, cells), strict=True
+        ):
+            for measure in total:
+                total[measure] += starved.sample_weights * (1.0 * rare[measure] - usual[measure])
+    return Moments.of(scores)
+
+
+def _paired_scores(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     scores = _scores(trial, cells)
     if versus := cells[0].versus:
         (baseline,) = _scores(trial, [versus])
         scores = [own | {"difference": own["error"] - baseline["error"]} for own in scores]
-    return Moments.of(scores)
+    return scores
+
+
+def kin(cell: Cell, precision: Precision) -> object:
+    """The same for all cells that one run can serve."""
+    shared = dict.fromkeys(cell.rule.shared, 0)
+    return replace(cell, **shared), _shortages(cell, precision)  # type: ignore[arg-type]
+
+
+def _seeks_errors(cell: Cell, precision: Precision) -> bool:
+    """Whether plain queries would meet too few errors, so that they are drawn on purpose."""
+    law = cell.problem.law
+    if cell.counted or not (isinstance(law, Mixture) and errors_are_rare(law)):
+        return False
+    queries = (precision.repeats or LEAST_UNITS) * queries_each(cell, precision)
+    return queries * for_queries(law).bayes_error < starvation.AMPLE
+
+
+def _grain(cell: Cell, precision: Precision) -> float:
+    """How far one wrong vote moves a replicate: by a query, and by those that share its voters."""
+    weight = unmet.query_weight(cell.problem) if _seeks_errors(cell, precision) else 1
+    return weight * (1 / queries_each(cell, precision) + 1 / cell.n)
+
+
+def _shortages(cell: Cell, precision: Precision) -> tuple[Shortage, ...]:
+    law = cell.problem.law
+    if cell.fixed_counts or not isinstance(law, Mixture):
+        return ()
+    # Posteriors leave a third of the Bayes error's binomial variance; a tenth of that is worth it.
+    least = for_queries(law).bayes_error * _grain(cell, precision) / 30
+    return starvation.worth_drawing(cell, precision.repeats or LEAST_UNITS, least, power=2)
 
 
 def _scores(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
@@ -99,7 +194,7 @@ def queries_each(cell: Cell, precision: Precision) -> int:
 
 def queries_scored(cell: Cell, precision: Precision) -> int:
     """None are, where each trained rule's error is known exactly."""
-    exact = cell.rule.linear and has_exact_error(cell.problem)
+    exact = cell.rule.linear and has_exact_error(cell.problem) and not cell.counted
     return 0 if exact else queries_each(cell, precision)
 
 
@@ -115,19 +210,17 @@ def _fitting(cell: Cell, queries: int) -> int:
     return 1 << min((BLOCK_POINTS // weight or 1).bit_length() - 1, 9)
 
 
-def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, float]:
-    """What to add to the mean rates, and the error that the units' spread cannot show.
+def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
+    """This engine subtracts no control variate."""
+    return {}
 
-    An event too rare to have been met may matter by one point's worth, or, if it is a starved
-    sample, by one sample's.
-    """
-    weights, chances = cell.starved()
-    samples = np.linalg.norm(weights * np.minimum(chances, UNMET / count)) * (
-        cell.rule.name != "bayes"
-    )
-    return np.zeros(2), float(samples) + UNMET / (
-        count * (queries_scored(cell, precision) or cell.n)
-    )
+
+def unseen(cell: Cell, precision: Precision, count: float) -> Unmet:
+    """What the spread of this many units cannot show."""
+    whole_query = 1 / queries_each(cell, precision) + 1 / cell.n
+    samples = unmet.rare_samples(cell, count, whole_query, _shortages(cell, precision))
+    samples += starvation.NEGLIGIBLE  # which is also about the rounding of a score
+    return Unmet(samples, *unmet.rare_votes(cell, count, _grain(cell, precision)))
 
 
 def unit_seconds(cell: Cell, precision: Precision) -> float:

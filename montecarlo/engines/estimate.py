@@ -1,18 +1,18 @@
 """Estimates with their standard errors, from the moments of independent units."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from theory.basics import Array
+from theory.basics import Array, Integral
 
-# An event that n units never met may still have a chance of 3/n. That is this many standard errors
-# of 1/n, in a 95% interval.
-UNMET = 1.6
+SKEW_SHOWN = 2 / 3  # of the true skewness: 24 exponential units typically show 1.3 of their 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,15 @@ class Estimate:
         return combined([1, -1], [self, other])
 
 
+Quantity = Estimate | Integral | float
+
+
+def as_estimate(quantity: Quantity) -> Estimate:
+    if isinstance(quantity, Integral):  # the accuracy is a bound: several standard errors' worth
+        return Estimate(float(quantity.value), quantity.accuracy / 3)
+    return quantity if isinstance(quantity, Estimate) else Estimate(float(quantity))
+
+
 def combined(weights: ArrayLike, parts: Sequence[Estimate]) -> Estimate:
     """A weighted sum of independent estimates, with Satterthwaite's degrees of freedom."""
     values, errors, freedoms, looks = np.array([astuple(part) for part in parts]).T
@@ -51,7 +60,7 @@ def combined(weights: ArrayLike, parts: Sequence[Estimate]) -> Estimate:
 
 
 class Moments(NamedTuple):
-    """For each cell, the sums of products of (1, each measure) over the units seen."""
+    """For each cell, the sums of uv and of u²v over its units, for u and v in (1, each measure)."""
 
     measures: tuple[str, ...]
     sums: Array
@@ -61,20 +70,53 @@ class Moments(NamedTuple):
         ones = np.ones(len(scores[0]["error"]))
         values = np.array([[ones, *score.values()] for score in scores])
         # Summed along the last axis, so that no cell's rounding depends on the others.
-        return cls(tuple(scores[0]), (values[:, :, None] * values[:, None]).sum(axis=-1))
+        powers = np.stack([values, values * values], axis=1)
+        return cls(tuple(scores[0]), np.einsum("cpun,cvn->cpuv", powers, values))
 
 
-def means_and_covariance(sums: Array) -> tuple[Array, Array]:
-    """The measures' means, and the covariance of those means, from one cell's sums."""
-    units = sums[0, 0]
-    means = sums[0, 1:] / units
-    return means, (sums[1:, 1:] / units - np.outer(means, means)) / max(units - 1, 1)
+@dataclass(frozen=True)
+class Sums:
+    """One cell's moments."""
+
+    measures: tuple[str, ...]
+    powers: Array
+
+    @property
+    def units(self) -> int:
+        return int(self.powers[0, 0, 0])
+
+    @cached_property
+    def _means(self) -> list[list[list[float]]]:
+        return (self.powers / self.units).tolist()
+
+    def mean(self, measure: str) -> float:
+        return self._means[0][0][1 + self.measures.index(measure)]
+
+    def se(self, measure: str, other: str | None = None, factor: float = 0.0) -> float:
+        """The standard error of the mean of measure + factor · other, allowing for its skew.
+
+        Skewed units usually show too little of their spread. Their variance rises with their mean
+        at the rate μ₃/σ², and Wilson's score interval for that reaches a + √(1 + a²) times further
+        on the long side, where a = skewness/√units at 95%.
+        """
+        (uv, uuv), c = self._means, factor
+        i, j = (1 + self.measures.index(name) for name in (measure, other or measure))
+        mean = uv[0][i] + c * uv[0][j]
+        square = uv[i][i] + 2 * c * uv[i][j] + c**2 * uv[j][j]
+        cube = uuv[i][i] + 3 * c * uuv[i][j] + 3 * c**2 * uuv[j][i] + c**3 * uuv[j][j]
+        variance = max(square - mean**2, 0.0)
+        if not (variance**1.5):
+            return math.sqrt(variance / max(self.units - 1, 1))
+        skewness = (cube - 3 * mean * variance - mean**3) / variance**1.5
+        a = min(abs(skewness) / math.sqrt(self.units), 1) / SKEW_SHOWN  # above 1 is only rounding
+        return math.sqrt(variance / max(self.units - 1, 1)) * (a + math.hypot(1, a))
 
 
 def log_slope(x: ArrayLike, y: Sequence[Estimate]) -> Estimate:
     """The least-squares slope of log y against log x; unbounded if some y may be 0."""
     if any(each.value <= 4 * each.se for each in y):
         return Estimate(0.0, np.inf)
-    centred = np.log(x) - np.log(x).mean()
+    log_x = np.log(np.asarray(x, float))
+    centred = log_x - log_x.mean()
     logs = [replace(each, value=np.log(each.value), se=each.se / each.value) for each in y]
     return combined(centred / (centred @ centred), logs)

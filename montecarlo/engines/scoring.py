@@ -18,12 +18,10 @@ from montecarlo.rules.voting import REJECTED
 from theory.basics import Array
 from theory.linear import decide, exact_error, has_exact_error
 
-# Errors are summed as whole numbers of this unit, so the order of the queries cannot matter.
-UNIT = 2.0**-34
-
 
 def bayes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
-    return [{"error": trial.errors(trial.posterior.argmax(axis=1))}]
+    eta = trial.problem.posterior(trial.queries) if trial.counted else trial.asked.posterior
+    return [{"error": trial.errors(eta.argmax(axis=1))}]
 
 
 def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
@@ -33,10 +31,12 @@ def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     # Each k has a bin for each size of the winning vote, if that matters, and otherwise one.
     edges = np.cumsum([1, *(ks * rejects + 1)])
     bins = np.zeros((trial.replicates, edges[-1], 2), np.int64)
-    eta = np.ascontiguousarray(trial.posterior.T)
+    eta, weights = np.ascontiguousarray(trial.asked.posterior.T), trial.asked.weights
+    # Rates are summed as whole numbers of a small unit, so the order of the queries cannot matter.
+    units = 2.0 ** (56 - trial.each.bit_length())
 
     def visit(rows: Array, neighbours: Array) -> None:
-        _tally(rows, neighbours, y, eta, trial.each, ks, edges, int(rejects), bins)
+        _tally(rows, neighbours, y, eta, weights, units, trial.each, ks, edges, int(rejects), bins)
 
     Index(x, trial.replicates).search(trial.queries, int(ks[-1]), visit)
     running = bins.cumsum(axis=1)
@@ -44,9 +44,12 @@ def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     quorate = (
         running[:, edges[slots + 1] - 1] - running[:, edges[slots] + [c.quorum - 1 for c in cells]]
     )
-    errors, accepted = quorate.T / trial.each
-    pairs = zip(errors * UNIT, 1 - accepted, strict=True)
-    return [{"error": e, "reject": r} if rejects else {"error": e} for e, r in pairs]
+    errors, accepted = quorate.T
+    rejected = (running[:, edges[1] - 1, 1] - accepted) / units / trial.each
+    scores = [{"error": error} for error in errors / units / trial.each]
+    if rejects:
+        scores = [own | {"reject": reject} for own, reject in zip(scores, rejected, strict=True)]
+    return [own | {"collapsed": trial.one_class} for own in scores]
 
 
 @kernel
@@ -55,6 +58,8 @@ def _tally(
     neighbours: Array,
     labels: Array,
     eta: Array,
+    weights: Array,
+    units: float,
     each: int,
     ks: Array,
     edges: Array,
@@ -67,6 +72,7 @@ def _tally(
     for i, row in enumerate(rows):
         replicate, top, leaders, right, j = np.uint32(row) // np.uint32(each), 0, 0, 0.0, 0
         zero = i * ks[-1]  # above every count so far, which saves clearing them
+        weight = units * weights[np.uint32(row)] if len(weights) else units
         for slot, k in enumerate(ks):
             while j < k:
                 label = np.uint16(labels[np.uint32(neighbours[i, j])])
@@ -79,8 +85,8 @@ def _tally(
                 )
                 top = max(top, count)
             at = edges[slot] + top * stride
-            bins[replicate, at, 0] += int((1 - right * shares[leaders]) / UNIT + 0.5)
-            bins[replicate, at, 1] += 1
+            bins[replicate, at, 0] += int((1 - right * shares[leaders]) * weight + 0.5)
+            bins[replicate, at, 1] += int(weight)
 
 
 def judged(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
@@ -126,8 +132,8 @@ def _classify(
     guessing = 1 - 1 / trial.problem.classes
     scores = {"error": np.where(kept > 0, trial.errors(decided.ravel()), guessing)}
     if rejects:
-        scores["reject"] = np.mean(decided == REJECTED, axis=1)
-    return scores | {"kept": kept, "collapsed": stalled | (kept == 0)}
+        scores["reject"] = trial.share(decided.ravel() == REJECTED)
+    return scores | {"kept": kept, "collapsed": stalled | (kept == 0) | trial.one_class}
 
 
 def fisher(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
@@ -153,26 +159,29 @@ def fewest_errors(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
 
 def _linear(trial: Trial, weights: Array, **more: Array) -> list[Scores]:
     """Score linear rules by their exact error where that is known, so that no query is drawn."""
-    y = trial.stacked(trial.sample[1])
-    one_class = (y == y[:, :1]).all(axis=1)
+    y, one_class = trial.stacked(trial.sample[1]), trial.one_class
     if weights.ndim == 2:
         weights[one_class] = 0
         weights[one_class, 0] = 1 - 2 * y[one_class, 0]
-    if has_exact_error(trial.problem):
-        error = exact_error(trial.problem, weights)
-    else:
-        error = trial.errors(
-            np.concatenate(list(map(decide, weights, trial.stacked(trial.queries))))
-        )
-    return [{"error": error, "collapsed": one_class} | more]
+    return [{"error": _linear_errors(trial, weights), "collapsed": one_class} | more]
+
+
+def fixed(weights: Array, trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
+    """A linear rule or machine with these weights, whatever the sample."""
+    weights = weights[0] - weights[1] if weights.shape[:-1] == (2,) else weights
+    return [{"error": _linear_errors(trial, np.array([weights] * trial.replicates))}]
+
+
+def _linear_errors(trial: Trial, weights: Array) -> Array:
+    if has_exact_error(trial.problem) and not trial.counted:
+        return exact_error(trial.problem, weights)
+    return trial.errors(np.concatenate(list(map(decide, weights, trial.stacked(trial.queries)))))
 
 
 def fitted(classify: Callable[[Array, Array, Array], Array], trial: Trial) -> list[Scores]:
     """Any rule, as a function from a sample and queries to classes."""
-    y = trial.stacked(trial.sample[1])
-    one_class = (y == y[:, :1]).all(axis=1)
     decided = [
         np.full(trial.each, y[0]) if alone else classify(x, y, queries)
-        for (x, y, queries), alone in zip(trial, one_class, strict=True)
+        for (x, y, queries), alone in zip(trial, trial.one_class, strict=True)
     ]
-    return [{"error": trial.errors(np.concatenate(decided)), "collapsed": one_class}]
+    return [{"error": trial.errors(np.concatenate(decided)), "collapsed": trial.one_class}]

@@ -11,6 +11,7 @@ from montecarlo.plotting.canvas import add_legend, canvas, fonts, plotted_data, 
 from montecarlo.report import documents
 from montecarlo.report.folder import check_folder, replacing
 from montecarlo.sweeps.tables import csv_text
+from theory.problems.files import problem_text
 
 DOCUMENTS = ("report.md", "report.html", "verdicts.csv", "verdicts.tex", "checks.csv")
 
@@ -30,7 +31,10 @@ def write_report(run: Verification, folder: Path | str) -> Path:
         for outcome in run.outcomes:
             for figure in outcome.figures:
                 _write_figure(figure, draft / "figures")
-        markdown = documents.markdown(run)
+            if outcome.counterexample:
+                path = draft / documents.counterexample_file(outcome)
+                path.write_text(problem_text(outcome.counterexample), encoding="utf-8")
+        markdown = documents.markdown(run, folder)
         texts = (
             markdown,
             documents.page(markdown, draft),

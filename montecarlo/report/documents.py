@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 from mdit_py_plugins.anchors import anchors_plugin
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from montecarlo.claims import SECTIONS, Outcome, Verification
+from montecarlo.claims import CLAIMS, SECTIONS, Outcome, Verification
 from montecarlo.claims.verdicts import ALPHA, Check
 from montecarlo.language import current, tr
 from montecarlo.sweeps.rows import Row
@@ -32,7 +32,7 @@ LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
 }
 
 
-def markdown(run: Verification) -> str:
+def markdown(run: Verification, folder: Path) -> str:
     sections: dict[str, list[Outcome]] = {title: [] for title in (*SECTIONS, "Your own claims")}
     for outcome in run.outcomes:
         title = next(
@@ -48,7 +48,8 @@ def markdown(run: Verification) -> str:
         as_expected=sum(outcome.verdict == outcome.claim.expected for outcome in run.outcomes),
         findings=[note.text for outcome in run.outcomes for note in outcome.notes if note.headline],
         numbers=lambda check: _numbers(check, run.comparisons),
-        command=lambda outcome: _command(run, outcome),
+        command=lambda outcome: _command(run, outcome, folder),
+        file_of=counterexample_file,
         confidence=f"{1 - ALPHA:.0%}",
         versions=", ".join([*versions, f"Python {platform.python_version()}"]),
     )
@@ -99,7 +100,8 @@ def check_rows(run: Verification) -> list[Row]:
                     "high": check.stated.value + high,
                     "relation": {"=": "equals", "≤": "at most", "≥": "at least"}[check.relation],
                     "stated": check.stated.value,
-                    "tolerance": check.reading.tolerance,
+                    "bias": check.bias(run.comparisons),
+                    "tolerance": check.tolerance,
                     "verdict": check.verdict(run.comparisons),
                 }
             )
@@ -108,18 +110,12 @@ def check_rows(run: Verification) -> list[Row]:
 
 def _numbers(check: Check, comparisons: int) -> dict[str, str]:
     """A check's figures, to two more places than its tolerance needs."""
-    low, high = check.interval(comparisons)
-    places = min(max(2 - int(np.floor(np.log10(check.reading.tolerance or 1e-9))), 2), 6)
+    (low, high), bias = check.interval(comparisons), check.bias(comparisons)
+    places = min(max(2 - int(np.floor(np.log10(check.tolerance or 1e-9))), 2), 6)
 
     def shown(value: float) -> str:
-        whole = value % 1 == 0
-        text = (
-            f"{value:.0f}"
-            if whole
-            else f"{value:.1e}"
-            if abs(value) < 1e-6
-            else f"{value:.{places}f}"
-        )
+        text = f"{value:.3e}" if abs(value) < 1e-3 else f"{value:.{places}f}"
+        text = f"{value:.0f}" if value % 1 == 0 else text
         return text.replace("-", "−")
 
     half = f" ± {(high - low) / 2:.2g}".replace("-", "−") if high > low else ""
@@ -127,16 +123,32 @@ def _numbers(check: Check, comparisons: int) -> dict[str, str]:
         "measured": shown(check.reading.estimate.value) + half,
         "stated": f"{check.relation} {shown(check.stated.value)}"
         + (f" ({check.name})" if check.name else ""),
-        "tolerance": f"{check.reading.tolerance:.2g}".replace("-", "−"),
+        "bias": tr("unknown") if bias == np.inf else f"{bias:.2g}".replace("-", "−"),
+        "tolerance": f"{check.tolerance:.2g}".replace("-", "−"),
         "verdict": tr(check.verdict(comparisons)),
     }
 
 
-def _command(run: Verification, outcome: Outcome) -> str:
-    words = ["bayesgap", "verify", outcome.claim.name, "--seed", str(run.seed)]
-    words += ["--problem", run.source] if run.source else []
-    words += ["--lang", run.language] if run.language != "en" else []
-    return shlex.join(words).replace("\n", "\n    ")
+def counterexample_file(outcome: Outcome) -> str:
+    return re.sub(r"[^\w-]", "", outcome.claim.name) + "-counterexample.toml"
+
+
+def _command(run: Verification, outcome: Outcome, folder: Path) -> str:
+    """What repeats a claim: a command line, or Python if only Python can name its parts."""
+    each = outcome.claim
+    named = each.source or (each.name if each in CLAIMS.values() else "")
+    source = str(folder / counterexample_file(outcome)) if outcome.counterexample else run.source
+    search = run.search and not outcome.counterexample
+    if named and (source or not run.problem):
+        words = ["bayesgap", "verify", named, "--seed", str(run.seed)]
+        words += ["--problem", source] if source else []
+        words += ["--search"] if search else []
+        words += ["--lang", run.language] if run.language != "en" else []
+        return shlex.join(words).replace("\n", "\n    ")
+    arguments = [repr(named) if named else each.experiment.__name__]
+    arguments += [repr(source) if source else "problem"] if source or run.problem else []
+    arguments += [f"seed={run.seed}", *(["search=True"] if search else [])]
+    return f"montecarlo.verify({', '.join(arguments)})"
 
 
 def _plain(text: str) -> str:

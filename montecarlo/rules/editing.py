@@ -30,10 +30,15 @@ def rounds(judge: Round, x: Array, y: Array, rng: Generator) -> Iterator[Edited]
     survivors = np.arange(len(y))
     while verdicts := judge(x, y, rng):
         rows, decided = verdicts
-        stays = np.flatnonzero((decided == y[rows]) | (decided == REJECTED))
-        kept = rows[stays]
-        survivors, x, y = survivors[kept], pick(x, kept), decided[stays]
+        staying = np.flatnonzero(stays(decided, y[rows]))
+        kept = rows[staying]
+        survivors, x, y = survivors[kept], pick(x, kept), decided[staying]
         yield Edited(survivors, y, len(rows) - len(kept))
+
+
+def stays(verdicts: Array, labels: Array) -> Array:
+    """A point is dropped only if it is misjudged. It then takes its verdict as its label."""
+    return (verdicts == labels) | (verdicts == REJECTED)
 
 
 def wilson(x: Array, y: Array, rng: Generator, k: int, quorum: int = 0, jobs: int = 1) -> Verdicts:

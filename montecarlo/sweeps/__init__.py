@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.result import Result
 from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engine
-from montecarlo.sweeps.named_rules import RuleError
 from montecarlo.sweeps.results_file import results_file
 from montecarlo.sweeps.rows import COLUMNS, Row, identify, identity, row_of
 from montecarlo.sweeps.runner import Heartbeat, run
 from montecarlo.sweeps.tables import read_table
-from montecarlo.sweeps.tally import Result
 from montecarlo.sweeps.workers import workers
+from montecarlo.user_code import RuleError
 from theory.basics import InputError
 
 if TYPE_CHECKING:
@@ -126,6 +126,7 @@ def data_frame(rows: list[Row]) -> "DataFrame":
     columns: dict[str, Any] = {}
     for name, kind in COLUMNS.items():
         values = [row[name] for row in rows]
-        gaps = kind is not float and None in values
-        columns[name] = np.array(values, object if kind is str else float if gaps else kind)
+        if kind is not str and (None in values or max(values, default=0) >= 2**63):
+            kind = float
+        columns[name] = np.array(values, object if kind is str else kind)
     return pd.DataFrame(columns, copy=False)

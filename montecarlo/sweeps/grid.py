@@ -20,6 +20,7 @@ from theory import InputError, load_problem
 log = logging.getLogger(__name__)
 ENGINES = {"direct": direct, "local": local}
 MOST_MESSAGES = 3
+LARGEST_SAMPLE = 10**7  # that is drawn whole unasked: about a gigabyte
 
 
 def listed(values: Any) -> Sequence[Any]:
@@ -145,7 +146,7 @@ def serves_locally(cell: Cell) -> bool:
 def _better_locally(cell: Cell, precision: Precision) -> bool:
     if cell.ratio == np.inf or not serves_locally(cell):
         return cell.ratio == np.inf
-    too_large = max(cell.n, precision.queries) > 10**7
+    too_large = max(cell.n, precision.queries) > LARGEST_SAMPLE
     cost = {
         e: e.unit_seconds(cell, precision) * e.units_needed(cell, precision)
         for e in (local, direct)
@@ -162,8 +163,10 @@ def _check_memory(cell: Cell, precision: Precision) -> None:
     if fits < 1:
         key, size = ("k", cell.k) if cell.engine == "local" else ("n", cell.n)
         key, size = max((key, size), ("queries", precision.queries), key=lambda pair: pair[1])
-        other = ", and the local engine reaches any n" if serves_locally(cell) else ""
+        plain = replace(cell, versus=None, fixed_counts=False)
+        other = ", and the local engine reaches any n" * serves_locally(plain)
+        other += " without versus or fixed counts" * (bool(other) and plain != cell)
         raise InputError(
-            f"this needs {needed / 1e9:,.0f} GB of memory and {free / 1e9:.0f} GB is free; {key} up"
+            f"this needs {needed / 1e9:,.6g} GB of memory and {free / 1e9:.0f} GB is free; {key} up"
             f" to about {size * fits:.1g} would fit{other * (cell.engine == 'direct')}"
         )

@@ -3,17 +3,12 @@
 import ast
 import copy
 import hashlib
-import importlib.util
 import inspect
 import pickle
 import re
-import sys
-import traceback
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -21,13 +16,10 @@ import numpy as np
 from montecarlo.catalogue import RULES
 from montecarlo.engines.cell import Cell, Rule, Scores
 from montecarlo.engines.direct import Trial
+from montecarlo.user_code import RuleError, imported, source_of, their_traceback
 from theory.basics import Array, InputError
 
 IMPORTED = re.compile(r"(?P<name>(?P<home>.+\.py|[\w.]+):(?P<attribute>\w+))(:(?P<settings>.*))?")
-
-
-class RuleError(InputError):
-    """A user's own code failed; the message holds its traceback."""
 
 
 def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule:
@@ -49,7 +41,7 @@ def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule
         raise InputError(
             f"unknown rule {source!r}: use {', '.join(RULES)}, MODULE:NAME or FILE.py:NAME"
         )
-    target, code = _imported(match["home"], match["attribute"])
+    target, code = imported(match["home"], match["attribute"], "rule")
     return _users(match["name"], target, _settings(match["settings"] or "") | more, code)
 
 
@@ -81,39 +73,6 @@ def _check_settings(rule: Rule, settings: dict[str, Any]) -> None:
             raise InputError(f"unknown key {key!r}: {rule.name} takes {takes}")
         if not isinstance(value, str if isinstance(known[key], str) else int | float | np.number):
             raise InputError(f"{key} of {rule.name} cannot be {value!r}")
-
-
-def _imported(home: str, attribute: str) -> tuple[Any, bytes]:
-    """The named class or object, and the code of the file that it is in."""
-    is_file, path = home.endswith(".py"), Path(home).expanduser()
-    try:
-        code = path.read_bytes() if is_file else b""
-        module = _run(path, code) if is_file else resolve_name(f"{home}:")
-    except (OSError, ModuleNotFoundError) as error:
-        raise InputError(f"cannot load the rule from {home}: {error}") from None
-    except Exception as error:
-        raise RuleError(f"{home} failed as it was loaded:\n{_users_traceback(error)}") from None
-    if not hasattr(module, attribute):
-        raise InputError(f"{home} has no {attribute!r}")
-    return getattr(module, attribute), code or _source(module)
-
-
-def _source(module: Any) -> bytes:
-    try:
-        return inspect.getsource(module).encode()
-    except (OSError, TypeError):
-        return b""
-
-
-def _run(path: Path, code: bytes) -> Any:
-    spec = importlib.util.spec_from_file_location(f"bayesgap_rule_{path.stem}", path)
-    assert spec
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        exec(compile(code, path, "exec"), vars(module))
-    finally:
-        del sys.modules[spec.name]  # not importable, so a cluster is sent the code itself
-    return module
 
 
 def _users(name: str, target: Any, settings: dict[str, Any], code: bytes = b"") -> Rule:
@@ -148,7 +107,7 @@ def _fingerprint(model: Any) -> bytes:
     homes = [kind if kind.__module__ == "__main__" else inspect.getmodule(kind) for kind in kinds]
     methods = [m.__code__ for m in vars(kinds[0]).values() if inspect.isfunction(m)]
     compiled = repr([(m.co_code, m.co_names, m.co_consts) for m in methods])  # as at a prompt
-    code = b"".join(map(_source, homes)) or _without_addresses(compiled)
+    code = b"".join(map(source_of, homes)) or _without_addresses(compiled)
     try:
         return code + pickle.dumps(getattr(model, "__dict__", {}), protocol=5)
     except (pickle.PicklingError, AttributeError, TypeError):
@@ -175,7 +134,7 @@ class _Fitted:
                 model.fit(x.copy(), y.astype(int))
                 decided = np.ravel(model.predict(queries.copy()))
             except Exception as error:
-                raise RuleError(f"{cells[0]} failed:\n{_users_traceback(error)}") from None
+                raise RuleError(f"{cells[0]} failed:\n{their_traceback(error)}") from None
             if (
                 len(decided) != len(queries)
                 or not np.isin(decided, range(trial.problem.classes)).all()
@@ -188,9 +147,3 @@ class _Fitted:
             return decided.astype(int)
 
         return fitted(classify, trial)
-
-
-def _users_traceback(error: Exception) -> str:
-    frames = traceback.TracebackException.from_exception(error)
-    frames.stack[:] = [frame for frame in frames.stack if frame.filename != __file__]
-    return "".join(frames.format()).rstrip()

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from montecarlo.engines import direct
+from montecarlo.engines import direct, local
 from montecarlo.engines.cell import OPTIONS, Cell, Precision
-from montecarlo.sweeps.tally import Result
+from montecarlo.engines.result import Result
 from theory.basics import InputError
 
 Row = dict[str, Any]
@@ -82,6 +82,8 @@ def row_of(result: Result) -> Row:
             row[name] = round(estimate.value * result.units)
         else:
             row[name], row[f"{name}_se"] = estimate.value, float(estimate.se)
+    if cell.engine == "local":
+        row["collapsed"] = round(local.one_class_share(cell) * result.units)
     try:
         limit = cell.textbook_limit()
     except InputError:  # as for Fisher's rule on classes with no variance
@@ -96,11 +98,11 @@ def row_of(result: Result) -> Row:
         "queries_each": direct.queries_scored(cell, result.precision)
         if cell.engine == "direct"
         else 1,
-        "version": _version(),
+        "version": this_version(),
         "format": FORMAT,
     }
 
 
 @cache
-def _version() -> str:
+def this_version() -> str:
     return version("bayesgap")

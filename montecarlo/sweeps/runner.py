@@ -2,16 +2,17 @@
 
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Moments
+from montecarlo.engines.result import Result
 from montecarlo.sweeps.grid import ENGINES
-from montecarlo.sweeps.named_rules import RuleError
-from montecarlo.sweeps.tally import Result, Tally
+from montecarlo.sweeps.tally import Tally
 from montecarlo.sweeps.workers import Workers
+from montecarlo.user_code import RuleError
 
 # Brief blocks travel together, so that a task is worth the trouble of scheduling it.
 TASK_SECONDS, TASK_BLOCKS = 0.02, 32
@@ -30,9 +31,9 @@ def run(
     cells: Iterable[Cell], precision: Precision, pool: Workers
 ) -> Iterator[Result | RuleError | Heartbeat]:
     """Results as they come. A user's rule that fails gives its error, and the rest go on."""
-    kin: dict[Cell, list[Cell]] = {}
+    kin: dict[object, list[Cell]] = {}
     for cell in cells:
-        kin.setdefault(cell.kin(), []).append(cell)
+        kin.setdefault(ENGINES[cell.engine].kin(cell, precision), []).append(cell)
     waiting = deque(Tally(group, precision, pool.threads) for group in kin.values())
     tallies: list[Tally] = []
     tasks: dict[Future[list[Outcome]], list[Request]] = {}
@@ -53,7 +54,12 @@ def run(
         yield Heartbeat(sum(tally.share_done * len(tally.cells) for tally in tallies))
 
 
-def results(cells: Iterable[Cell], precision: Precision, pool: Workers) -> dict[Cell, Result]:
+def results(
+    cells: Iterable[Cell],
+    precision: Precision,
+    pool: Workers,
+    beat: Callable[[], object] = lambda: None,
+) -> dict[Cell, Result]:
     """Every cell's result, once all are finished."""
     found = {}
     for news in run(cells, precision, pool):
@@ -61,6 +67,7 @@ def results(cells: Iterable[Cell], precision: Precision, pool: Workers) -> dict[
             raise news
         if isinstance(news, Result):
             found[news.cell] = news
+        beat()
     return found
 
 

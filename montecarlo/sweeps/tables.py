@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from montecarlo.limits import as_typed
 from montecarlo.sweeps.rows import CELL, COLUMNS, FORMAT, RUN, Row
 from theory.basics import InputError
 
@@ -88,4 +89,4 @@ def _value(kind: type, text: str) -> Any:
     number = float(text)
     if math.isnan(number) or (kind is int and number != int(number)):
         raise ValueError(text)
-    return kind(number)
+    return as_typed(number) if kind is int else number

@@ -26,11 +26,11 @@ NODES = np.arange(1, 10) / 20
 WIDEST_MARGIN = 0.3
 
 
-class _Interior(Problem):
+class Interior(Problem):
     """A flat problem that is queried only well inside its cube, where no edge is felt."""
 
     def __init__(self, r: float, d: int, margin: float) -> None:
-        super().__init__(f"interior of flat {r:g}", flat((1 - r, r), d).law)
+        super().__init__(f"flat:posterior={1 - r:g}/{r:g},d={d}", flat((1 - r, r), d).law)
         self._margin, self.digest = margin, f"{self.digest}-{margin}"
 
     def queries(self, n: int, rng: np.random.Generator) -> Array:
@@ -61,7 +61,7 @@ class ErrorCurve:
         if len(found := cells_of(flat(d=d), rule, n=n, **options)) > 1:
             raise InputError("a curve is for one rule, with one value of each option")
         cell = with_engine(found[0], "direct", precision)
-        cells = [replace(cell, problem=_Interior(r, d, _margin(cell))) for r in NODES]
+        cells = [replace(cell, problem=Interior(r, d, margin_for(cell))) for r in NODES]
         with workers(jobs) as pool:
             measured = results(cells, precision, pool)
         return cls(d, NODES, [measured[each].error for each in cells])
@@ -104,7 +104,7 @@ def _basis(nodes: Array, r: Array) -> Array:
     return basis
 
 
-def _margin(cell: Cell) -> float:
+def margin_for(cell: Cell) -> float:
     """Several times the distance over which a judgement, and then a query, can reach."""
     thinned = (1 + cell.ratio) ** cell.m * max(1, 1 / cell.ratio) if cell.ratio else cell.parts
     margin = 2 * (cell.m + 1) * ((cell.k + 1) * thinned / cell.n) ** (1 / cell.problem.dim)

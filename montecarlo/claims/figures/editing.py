@@ -6,7 +6,8 @@ import numpy as np
 
 import montecarlo as mc
 import theory
-from montecarlo.claims.lab import HUGE, Lab
+from montecarlo.claims.lab import Lab
+from montecarlo.claims.limit import sizes_for
 from montecarlo.claims.statement import Figure
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import power, tr
@@ -46,7 +47,7 @@ def conditional_errors() -> Figure:
 
 
 def against_rounds(lab: Lab, problem: Problem) -> Figure:
-    rounds, n = range(5), 10**5 if problem.dim <= 2 else 4000
+    rounds, n = range(5), 40_000 if problem.dim <= 2 else 2000
     names = {
         "holdout": tr("holdout, equal halves"),
         "wilson": "Wilson",
@@ -57,8 +58,13 @@ def against_rounds(lab: Lab, problem: Problem) -> Figure:
         for rule, name in names.items()
     }
     reached = [m for m in rounds if lab.reaches(problem, "holdout", m=m, ratio="inf")]
-    work = {"engine": "local", "repeats": 2, "queries": 2000}
-    independent = lab.errors(problem, "holdout", HUGE, m=reached, ratio="inf", **work)
+    work, huge = (
+        {"engine": "local", "gap": True, "repeats": 2, "queries": 64},
+        sizes_for(problem.dim)[0],
+    )
+    independent = [
+        lab.errors(problem, "holdout", huge, m=m, ratio="inf", **work)[0] for m in reached
+    ]
     formula = [problem.expect(edited_error, 1, m).value for m in rounds]
 
     def draw(ax: Axes) -> None:
@@ -70,15 +76,17 @@ def against_rounds(lab: Lab, problem: Problem) -> Figure:
         ax.set(xticks=rounds, xlabel=tr("rounds of editing M"), ylabel=tr("error rate"))
 
     caption = tr(
-        "{problem}: the error after M rounds, with independent judges at N = 10¹², and by the"
+        "{problem}: the error after M rounds, with independent judges at N = {huge}, and by the"
         " practical procedures at N = {n}.",
         problem=problem.name,
+        huge=power(huge),
         n=power(n),
     )
     return Figure("edit-repeated", caption, draw)
 
 
-def against_ratio(lab: Lab, ratios: list[float], line: list[Estimate], formula: float) -> Figure:
+def against_ratio(lab: Lab, by_ratio: dict[float, Estimate], formula: float) -> Figure:
+    ratios, line = list(by_ratio), list(by_ratio.values())
     plane = lab.errors("flat:d=2", "holdout", 10**5, ratio=ratios, repeats=60, queries=20_000)
 
     def draw(ax: Axes) -> None:

@@ -5,8 +5,11 @@ import numpy as np
 import montecarlo as mc
 import theory
 from montecarlo.claims.lab import Lab
+from montecarlo.claims.limit import sizes_for
+from montecarlo.claims.many_votes import votes_among
 from montecarlo.claims.statement import Figure
 from montecarlo.engines.estimate import Estimate
+from montecarlo.engines.local.surroundings import has_exact_envelopes
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -18,7 +21,7 @@ from theory.nearest import too_few_in_ball
 def empty_ball(mass: float, shares: dict[tuple[int, int], Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
         for series, k in enumerate((1, 3)):
-            grid, sizes = np.arange(k, 63), [n for n, each in shares if each == k]
+            grid, sizes = np.arange(k, 32), [n for n, each in shares if each == k]
             marks.limit(
                 ax, grid, too_few_in_ball(mass, grid, k), tr("formula, k = {k}", k=k), series
             )
@@ -30,14 +33,23 @@ def empty_ball(mass: float, shares: dict[tuple[int, int], Estimate]) -> Figure:
     return Figure("nn-convergence", caption, draw)
 
 
-def convergence(lab: Lab, problem: Problem, name: str, k: int = 1) -> Figure:
+def convergence(lab: Lab, example: str | Problem, name: str, k: int = 1) -> Figure:
+    problem = lab.problem(example)
     limit, bayes = problem.expect(theory.knn_error, k).value, problem.bayes.value
     small = [10, 30, 100, 300, 1000, 10**4]
-    runs = {tr("direct engine"): (small, lab.errors(problem, "knn", small, k=k, se=5e-4))}
+    errors = lab.errors(problem, "knn", small, k=k, se=8e-4)
+    runs = {tr("direct engine"): (small, errors, [error - limit for error in errors])}
     if lab.reaches(problem):
-        sizes = [10**e for e in range(1, 13)]
-        errors = lab.errors(problem, "knn", sizes, k=k, engine="local", repeats=2, queries=40_000)
-        runs[tr("local engine")] = sizes, errors
+        last = len(str(sizes_for(problem.dim)[0])) - 1
+        sizes = [10 ** round(e) for e in np.linspace(last / 12, last, 12)]
+        if not has_exact_envelopes(problem.mixture):  # its neighbours are dear until they are near
+            sizes = [n for n in sizes if n >= 10 ** max(8, 2 * problem.dim)] or sizes[-1:]
+        queries = 20_000 if lab.own is None else 2000
+        found = lab.sweep(
+            problem, "knn", sizes, k=k, engine="local", gap=True, repeats=2, queries=queries
+        )
+        errors, gaps = ([run.estimates[each] for run in found] for each in ("error", "error_gap"))
+        runs[tr("local engine")] = sizes, errors, gaps
 
     def draw(left: Axes, right: Axes) -> None:
         if k == 1 or problem.classes == 2:
@@ -47,9 +59,9 @@ def convergence(lab: Lab, problem: Problem, name: str, k: int = 1) -> Figure:
             marks.bound(left, None, upper, tr("upper bound"))
         marks.limit(left, None, limit, tr("limit"))
         marks.bayes(left, None, bayes)
-        for series, (label, (sizes, errors)) in enumerate(runs.items()):
+        for series, (label, (sizes, errors, gaps)) in enumerate(runs.items()):
             marks.simulated(left, sizes, errors, label, series)
-            marks.gaps(right, sizes, [error - limit for error in errors], label, series)
+            marks.gaps(right, sizes, gaps, label, series)
         left.set(xscale="log", xlabel=tr("sample size N"), ylabel=tr("error rate"))
         right.set(xscale="log", xlabel=tr("sample size N"), ylabel=tr("distance from the limit"))
 
@@ -145,11 +157,13 @@ def bound_family(bayes: float, found: dict[int, Estimate]) -> Figure:
     return Figure("knn-bounds", caption, draw)
 
 
-def against_k(lab: Lab, problem: Problem, sizes: list[int], excesses: list[Estimate]) -> Figure:
+def against_k(lab: Lab, problem: Problem) -> Figure:
+    growing = [100, 300, 1000, 3000, 10**4]
+    excesses = [votes_among(lab.bench, problem, k**8, k).excess for k in growing]
     ks = [1, 3, 5, 9, 15, 25, 41, 61, 81, 151, 301, 601, 901]
     fitting = {n: [k for k in ks if k < n] for n in (100, 1000)}
     curves = {
-        n: lab.errors(problem, "knn", n, k=own, repeats=400, queries=500)
+        n: lab.errors(problem, "knn", n, k=own, repeats=160, queries=250)
         for n, own in fitting.items()
     }
     limits = [
@@ -161,9 +175,9 @@ def against_k(lab: Lab, problem: Problem, sizes: list[int], excesses: list[Estim
             marks.simulated(left, fitting[n], errors, f"N = {n:,}", series, joined=True)
         marks.limit(left, ks[: len(limits)], limits, tr("limit"))
         marks.bayes(left, None, problem.bayes.value)
-        marks.gaps(right, sizes, excesses, "k ≈ √N", 2)
+        marks.gaps(right, growing, excesses, "N = k⁸", 2)
         left.set(xscale="log", xlabel=tr("neighbours k"), ylabel=tr("error rate"))
-        right.set(xscale="log", xlabel=tr("sample size N"), ylabel=tr("error above P*"))
+        right.set(xscale="log", xlabel=tr("neighbours k"), ylabel=tr("error above P*"))
 
     caption = tr(
         "{problem}: the error against k at a fixed N, and its excess over the Bayes error when k"

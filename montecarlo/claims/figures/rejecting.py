@@ -1,14 +1,16 @@
 """Figures for section 5.4."""
 
+from typing import Any
+
 import numpy as np
 
 import montecarlo as mc
 from montecarlo.claims.lab import Lab
+from montecarlo.claims.limit import sizes_for
 from montecarlo.claims.statement import Figure
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from montecarlo.sweeps.tally import Result
 from theory import ChowCurve, Problem, load_problem
 from theory.basics import Array
 from theory.rejecting import rates_by_quorum
@@ -35,7 +37,12 @@ def reject_region(lab: Lab) -> Figure:
     return Figure("reject-rates", caption, draw, panels=2)
 
 
-def trade_off(problem: Problem, chow: ChowCurve, runs: list[list[Result]]) -> Figure:
+def trade_off(lab: Lab, problem: Problem, chow: ChowCurve) -> Figure:
+    rule: dict[str, Any] = {"k": 9, "quorum": range(5, 10), "repeats": 200}
+    runs = [lab.sweep(problem, "reject", 200, queries=200, **rule)]
+    if lab.reaches(problem):
+        huge = sizes_for(problem.dim)[0]
+        runs.append(lab.sweep(problem, "reject", huge, engine="local", gap=True, queries=5, **rule))
     limits = {k: problem.expect(lambda eta, k=k: rates_by_quorum(eta, eta, k)) for k in (3, 9, 25)}
     curves = {k: limit.value.reshape(-1, 2) for k, limit in limits.items()}
 

@@ -1,96 +1,149 @@
 """The local engine: draw only the points that a query can see, exactly, for any fixed N.
 
-Its independent unit is a query with a sample of its own. The rule's limit at the query is
+Its independent unit is a weighted query with a sample of its own. The rule's limit at the query is
 subtracted as a control variate, and that function's mean is added back: a wrong limit would add
 noise, but no bias.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
+from montecarlo.engines import starvation, unmet
 from montecarlo.engines.cell import Cell, Precision
-from montecarlo.engines.estimate import UNMET, Moments
-from montecarlo.engines.local.surroundings import Surroundings, has_envelopes
-from theory.basics import Array, InputError
-from theory.distributions import Mixture
-from theory.editing import edited_posterior
-from theory.integration.reduction import spherical
-from theory.rejecting import rates_of
-from theory.votes import majority
+from montecarlo.engines.estimate import Moments
+from montecarlo.engines.local.effort import averages_labels, draws
+from montecarlo.engines.local.inversion import MOST_COUNTED
+from montecarlo.engines.local.surroundings import Settled, Surroundings, has_exact_envelopes
+from montecarlo.engines.starvation import Shortage
+from montecarlo.engines.unmet import Unmet
+from theory.basics import Array, InputError, Integral
+from theory.distributions.proposal import for_queries
+from theory.integration import FULL, Effort
 
 LEAST_UNITS = 24
 MOST_DRAWS = 20_000  # for one query, in editing
-FIRST_BLOCK, LAST_BLOCK = 2**10, 2**14
+FIRST_BLOCK, LAST_BLOCK = 2**11, 2**14  # the first two meet each depth of a tail a few times
+# Under a polygon that is only a bound, thinning cannot finish a sample that its shells have nearly
+# used up. With this many points for each vote, they never come near to that.
+POINTS_PER_VOTE = 10**4
+SETTLED_INTEGRAL = 1e-7  # an accuracy that quadrature reaches, and sampling does not
 
 
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
     """One block of queries, for cells that are kin."""
     cell, mixture = cells[0], cells[0].problem.mixture
-    rng = precision.stream(cell.problem.digest, cell.n, cell.k, block, "local", cell.control)
-    if cell.control:
-        x, weights = mixture.sample(units(cell, precision, block), rng)[0], None
-    else:
-        x, weights = _stratified(mixture, _block_size(cell), rng)
-    around = Surroundings(mixture, cell.n, x, rng)
     assert cell.rule.local and cell.rule.formula
-    scores, measures = [], ["error", "reject"][: 1 + cell.rule.rejects]
-    for each, decision in zip(cells, cell.rule.local(around, cells), strict=True):
-        rates = rates_of(decision, around.posterior).T[: len(measures)]
-        if weights is None:
-            rates = rates - cell.rule.formula(around.posterior, each).T
-        else:
-            rates = np.sum(rates * weights, axis=1, keepdims=True)
-        scores.append(dict(zip(measures, rates, strict=True)))
+    rng = precision.stream(cell.problem.digest, cell.n, cell.k, block, "local")
+    x, weights, eta = for_queries(mixture).draw(units(cell, precision, block), rng)
+    if shortages := _shortages(cell):
+        decisions = _with_starved_samples(cells, shortages, x, rng)
+    else:
+        decisions = cell.rule.local(Surroundings(mixture, cell.n, x, rng), cells)
+    in_the_limit = cell.rule.local(Settled(mixture, eta, rng), cells) if cell.gap else []
+    scores = []
+    for i, each in enumerate(cells):
+        rates = rates_of(decisions[i], eta)[: len(cell.rates)]
+        control = cell.rule.formula(eta, each).T
+        scores.append(dict(zip(cell.rates, weights * (rates - control), strict=True)))
+        if cell.gap:
+            gaps = weights * (rates - rates_of(in_the_limit[i], eta)[: len(rates)])
+            scores[-1] |= {f"{rate}_gap": gap for rate, gap in zip(cell.rates, gaps, strict=True)}
     return Moments.of(scores)
 
 
-def _stratified(mixture: Mixture, size: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Evenly spread queries and their weights. Without a control, a whole block is one unit."""
-    each = 2 ** int(np.log2(max(size // len(mixture.components), 1)))
-    u = mixture.scramble(rng).random(each)
-    points = [component.from_uniform(u) for component in mixture.components]
-    return np.concatenate(points), np.repeat(mixture.weights / each, each)
+def _shortages(cell: Cell) -> tuple[Shortage, ...]:
+    """Given counts, labels cannot be averaged over. That noise, about a twentieth of the Bayes
+    error in a short run, is worth it only where starved samples add more."""
+    mixture = cell.problem.mixture
+    # Off the line, thinning is slow to find the nearest points of a far box.
+    if cell.ratio or cell.n > MOST_COUNTED or not (mixture.dim == 1 or mixture.gaussian):
+        return ()
+    in_a_group = FIRST_BLOCK // len(mixture.components) + 1
+    return starvation.worth_drawing(
+        cell, in_a_group, for_queries(mixture).bayes_error / 20, power=1
+    )
+
+
+def _with_starved_samples(
+    cells: Sequence[Cell], shortages: Sequence[Shortage], x: Array, rng: np.random.Generator
+) -> list[Array]:
+    from montecarlo.engines.local.by_counts import votes_given  # loads numba
+
+    def decided(starved: Shortage | None) -> tuple[Array, Array]:
+        counts, weights = starvation.draw_counts(shortages, starved, len(x), rng)
+        quorums, mixture = [cell.quorum for cell in cells], cells[0].problem.mixture
+        return np.array(votes_given(mixture, counts, x, cells[0].k, quorums, rng)), weights
+
+    ordinary, _ = decided(None)
+    changes = (weights[:, None] * (rare - ordinary) for rare, weights in map(decided, shortages))
+    return list(sum(changes, ordinary))
+
+
+def rates_of(decision: Array, eta: Array) -> Array:
+    """The chances of an error and of a reject. No formula's code scores its own simulation."""
+    wrong = eta @ (1 - np.eye(eta.shape[1]))
+    return np.array([np.sum(decision * wrong, axis=1), 1 - decision.sum(axis=1)])
+
+
+def kin(cell: Cell, precision: Precision) -> object:
+    """The same for all cells that one run can serve."""
+    return cell if cell.ratio else (replace(cell, quorum=0), _shortages(cell))
 
 
 def _block_size(cell: Cell) -> int:
     """The most queries at once: their neighbours must fit the cache, and a block be brief."""
     numbers = cell.k * (cell.problem.dim + cell.problem.classes)
-    most = (
-        LAST_BLOCK if cell.control or cell.problem.dim > 1 else 2**11
-    )  # strata on a line are ample
-    return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, most))
+    return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, LAST_BLOCK))
 
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
     """The units in a block; 0 once a fixed amount of work is done."""
-    if not cell.control:
-        return int(bool(precision.se) or block < precision.repeats)
-    if precision.se:
-        return min(FIRST_BLOCK << min(block // 2, 10), _block_size(cell))
     full = _block_size(cell)
+    if precision.se:
+        return min(FIRST_BLOCK << min(block // 2, 10), full)
     return min(max(precision.repeats * precision.queries - block * full, 0), full)
 
 
-def baseline(cell: Cell, precision: Precision, count: float) -> tuple[Array, float]:
-    """What to add to the mean rates, and the error that the units' spread cannot show.
+def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
+    """The mean of each rate's control variate."""
+    # A sampled integral errs by chance, so in a sweep it takes the run's seed like any other draw.
+    # Fixed work takes it as far as a typical gap's noise, about 0.01 for each query.
+    se = precision.se or 0.01 / np.sqrt(precision.repeats * precision.queries)
+    effort = None if cell.gap else Effort(max(1.5 * se, FULL.accuracy), seed=precision.seed)
+    return _controls(Cell(cell.problem, cell.rule, **cell.options), effort)
 
-    That is the integral's own error, and the queries near an edge or far in a tail, which a run
-    may never meet. They matter by no more than their share, nor than one query in the run; and a
-    run with far more queries than N has met them. Starved samples count in the same way.
-    """
-    queries = count * (1 if cell.control else _block_size(cell))
-    reach = (cell.k + 1) * (1 + 2 * cell.m * (cell.ratio is not None)) / cell.n
-    d, components = cell.problem.dim, cell.problem.mixture.components
-    edgeless = d > 1 and all(map(spherical, components))  # then only the tails are left
-    share = len(components) * (5 * reach ** (2 / d) if edgeless else reach ** (1 / d))
-    unmet = min(share, UNMET / queries) * np.exp(-queries / (30 * cell.n))
-    unmet = max(unmet, min(np.dot(*cell.starved()), UNMET / queries))
-    limit = cell.textbook_limit() if cell.control else None
-    if limit is None:
-        return np.zeros(2), unmet + 1e-13
-    return np.r_[limit.value, 0][:2], unmet + limit.accuracy
+
+@lru_cache(maxsize=4096)
+def _controls(cell: Cell, effort: Effort | None) -> dict[str, Integral]:
+    problem, formula = cell.problem, cell.rule.formula
+    assert formula
+    if problem.effort == FULL:
+        limit = cell.textbook_limit()
+        assert limit
+        if effort is None or limit.accuracy < SETTLED_INTEGRAL:
+            values = np.ravel(limit.value).tolist()
+            return {r: Integral(v, limit.accuracy) for r, v in zip(cell.rates, values, strict=True)}
+        problem = problem.with_effort(effort)
+    return {
+        rate: problem.expect(lambda eta, i=i: formula(eta, cell).reshape(len(eta), -1)[:, i])
+        for i, rate in enumerate(cell.rates)
+    }
+
+
+def unseen(cell: Cell, precision: Precision, count: float) -> Unmet:
+    """What the spread of this many units cannot show."""
+    samples = unmet.rare_samples(cell, count, 1, shortages := _shortages(cell))
+    if not shortages and averages_labels(cell.k, cell.problem.classes, cell.quorum):
+        return Unmet(samples)
+    return Unmet(samples, *unmet.rare_votes(cell, count, unmet.query_weight(cell.problem)))
+
+
+def one_class_share(cell: Cell) -> float:
+    """The share of samples that hold one class, which this engine never sees whole."""
+    return float(np.sum(cell.problem.mixture.priors.clip(0, 1) ** float(cell.n)))
 
 
 def check(cell: Cell) -> None:
@@ -99,12 +152,13 @@ def check(cell: Cell) -> None:
         raise InputError("the local engine serves knn and reject, and editing with ratio inf")
     if cell.rule.options.count("ratio") and cell.ratio is None:
         raise InputError("the local engine serves editing only with ratio inf")
-    if cell.fixed_counts or cell.versus:
+    if cell.fixed_counts or cell.versus or cell.counted:
         raise InputError("the local engine has no whole samples to pair, or to fix the counts of")
-    if not has_envelopes(cell.problem.mixture) and cell.problem.dim > 1:
+    least = POINTS_PER_VOTE * cell.k
+    if not has_exact_envelopes(cell.problem.mixture) and cell.problem.dim > 1 and cell.n < least:
         raise InputError(
             "off the line, the local engine serves Gaussians and products of uniform and"
-            " triangular coordinates"
+            f" triangular coordinates at any n, and other families from n = {least:,}"
         )
     if cell.ratio and (cost := draws(cell)) > MOST_DRAWS:
         raise InputError(
@@ -123,35 +177,23 @@ def check_precision(cell: Cell, precision: Precision) -> None:
         )
 
 
-def draws(cell: Cell) -> float:
-    """About how many neighbours one query needs: (k + 1)/survival times more with each round."""
-    if not cell.ratio:
-        return cell.k
-    return _editing_draws(cell.problem.mixture, cell.k, cell.m)
-
-
-@lru_cache(maxsize=1024)
-def _editing_draws(mixture: Mixture, k: int, rounds: int) -> float:
-    eta = mixture.posterior(mixture.sample(64, np.random.default_rng(0))[0])
-    cost = np.ones(len(eta))
-    for _ in range(min(rounds, 30)):
-        cost *= (k + 1) / np.sum(eta * majority(eta, k), axis=1)
-        eta = edited_posterior(eta, k)
-    return float(cost.mean())
-
-
 def unit_seconds(cell: Cell, precision: Precision) -> float:
     """A fixed, rough formula for one unit's time on one core."""
-    d, parts = cell.problem.dim, len(cell.problem.mixture.components)
-    query = 20 * parts * (d + 2) + (draws(cell) + 1) * (120 + 3 * parts * d + 10 * d**1.5)
-    return 1e-9 * query * (1 if cell.control else _block_size(cell))
+    mixture = cell.problem.mixture
+    d, parts = mixture.dim, len(mixture.components)
+    neighbour = 120 + 3 * parts * d + 10 * d**1.5
+    if d > 1 and not mixture.gaussian:  # polygons, of which a ball covers more pieces as N falls
+        pieces = 1 if has_exact_envelopes(mixture) else 2 + 10**4 * (cell.k / cell.n) ** (1 / d)
+        neighbour += 100 * parts * d * pieces + 30 * d**1.5
+    return 1e-9 * (40 * parts * (d + 2) + (draws(cell) + 1) * neighbour)
 
 
 def units_needed(cell: Cell, precision: Precision) -> float:
     if precision.se is None:
         return precision.repeats * precision.queries
     variance = 0.05 * (cell.k / cell.n) ** (2 / cell.problem.dim)
-    variance += 0.03 * (cell.problem.classes > 3 and cell.k > 5)  # the labels are then drawn
+    if not averages_labels(cell.k, cell.problem.classes, cell.quorum):
+        variance += 0.03
     return max(variance / precision.se**2, 2 * FIRST_BLOCK)
 
 

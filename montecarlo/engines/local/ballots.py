@@ -6,14 +6,12 @@ Otherwise the labels are drawn.
 
 from functools import lru_cache
 from itertools import combinations_with_replacement
-from math import comb
 
 import numpy as np
 
+from montecarlo.engines.local.effort import averages_labels
 from montecarlo.neighbours.jit import kernel
 from theory.basics import Array
-
-STEPS_PER_VOTE = 1500  # of exact averaging that are worth their time
 
 
 def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> list[Array]:
@@ -21,11 +19,15 @@ def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> li
     k, queries, classes = chances.shape
     if k == 1:
         return [chances[0]] * len(quorums)
-    if comb(k + classes, classes) * classes > STEPS_PER_VOTE * k:
+    if not averages_labels(k, classes, quorums[0]):
         labels = np.sum(chances.cumsum(axis=2)[..., :-1] < rng.random((k, queries, 1)), axis=2)
         slots = (labels + classes * np.arange(queries)).ravel()
         counts = np.bincount(slots, minlength=queries * classes).reshape(queries, classes)
         return [_decision(counts, quorum) for quorum in quorums]
+    if quorums[0] and classes > 2:  # only one class can have a quorum, so each faces all the rest
+        own = chances.reshape(k, -1)
+        against = outcomes(np.stack([own, np.maximum(1 - own, 0)], axis=2), quorums, rng)
+        return [decision[:, 0].reshape(queries, classes) for decision in against]
     successors, starts, counts = _lattice(k, classes)
     reached = _spread(np.ascontiguousarray(chances.transpose(0, 2, 1)), successors, starts)
     return [np.einsum("sc,sq->cq", _decision(counts, quorum), reached).T for quorum in quorums]

@@ -8,10 +8,14 @@ import numpy as np
 
 from theory.basics import Array
 from theory.distributions import Mixture
+from theory.distributions.axes import DEPTHS
+
+Size = float | Array  # of the sample about every query, or about each
+MOST_COUNTED = 10**12  # NumPy's binomial and Poisson draws lose accuracy well before 2⁶³
 
 
 class Inversion:
-    def __init__(self, mixture: Mixture, n: int, x: Array, rng: np.random.Generator) -> None:
+    def __init__(self, mixture: Mixture, n: Size, x: Array, rng: np.random.Generator) -> None:
         self._axes = [component.axes[0] for component in mixture.components]
         self._x, self._rng = x, rng
         # For each side and query: the mass beyond the last point drawn, and the mass behind it.
@@ -21,7 +25,7 @@ class Inversion:
             tails[:, ::-1].reshape(-1, len(x)).copy(),
         )
         chances = (np.repeat(mixture.weights, 2)[:, None] * self._beyond).T
-        self._left = rng.multinomial(n, chances / chances.sum(axis=1, keepdims=True)).T.copy()
+        self._left = _counts(n, chances / chances.sum(axis=1, keepdims=True), rng).T.copy()
         self._offsets = np.empty_like(self._beyond)
         self._used = np.ones(self._offsets.shape, bool)
 
@@ -44,7 +48,19 @@ class Inversion:
         axis, lower, point = self._axes[side // 2], below < above, np.empty(len(rows))
         for which, quantile, tail in ((lower, axis.ppf, below), (~lower, axis.isf, above)):
             if len(some := np.flatnonzero(which)):
-                point[some] = quantile(tail[some])
-        self._offsets[side][rows] = np.where(left > 0, point - self._x[rows], np.inf)
+                # SciPy's quantiles fail in deeper tails, where no point matters.
+                point[some] = quantile(np.maximum(tail[some], DEPTHS[0]))
+        self._offsets[side][rows] = np.where(
+            (left > 0) & ~np.isnan(point), point - self._x[rows], np.inf
+        )
         self._left[side][rows], self._used[side][rows] = left - 1, False
         self._beyond[side][rows], self._behind[side][rows] = beyond, behind
+
+
+def _counts(n: Size, chances: Array, rng: np.random.Generator) -> Array:
+    """Multinomial counts. Of very many points, a count is Poisson or else its own mean, which
+    changes the law of the nearest k by about k/MOST_COUNTED."""
+    if np.max(sizes := np.asarray(n, float)) <= MOST_COUNTED:
+        return rng.multinomial(sizes.astype(np.int64), chances).astype(float)
+    means = sizes * chances
+    return np.where(means < MOST_COUNTED, rng.poisson(np.minimum(means, MOST_COUNTED)), means)

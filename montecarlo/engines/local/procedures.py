@@ -46,7 +46,7 @@ def _survivors(
     taken = 0
     while len(waiting) and taken < around.n:
         # When few are still waiting, judging ahead costs less than another descent would.
-        ahead = min(max(STRAGGLERS // len(waiting), 1), count + 4, around.n - taken)
+        ahead = int(min(max(STRAGGLERS // len(waiting), 1), count + 4, around.n - taken))
         offsets = np.array([neighbours.take(waiting) for _ in range(ahead)])
         points = around.about(np.concatenate(around.x[rows[waiting]] + offsets))
         alive, labels = _judged(points, rounds, cell)

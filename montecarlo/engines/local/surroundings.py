@@ -1,7 +1,7 @@
 """Points that each have a fresh sample of N around them, seen one neighbour at a time."""
 
 from functools import lru_cache
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from theory.distributions import Mixture, Normal, Trapezoid
 
 
 @lru_cache(maxsize=64)
-def has_envelopes(mixture: Mixture) -> bool:
-    """Whether thinning can serve; if not, inversion can on the line."""
+def has_exact_envelopes(mixture: Mixture) -> bool:
+    """Whether every coordinate is one that thinning can draw without a looser bound."""
     return all(isinstance(axis, Normal | Trapezoid) for axes in mixture.columns for axis in axes)
 
 
@@ -22,7 +22,7 @@ class Neighbours(Protocol):
 
 
 class Surroundings:
-    def __init__(self, mixture: Mixture, n: int, x: Array, rng: np.random.Generator) -> None:
+    def __init__(self, mixture: Mixture, n: Any, x: Array, rng: np.random.Generator) -> None:
         self.mixture, self.n, self.x, self.rng = mixture, n, x, rng
         self.log_density, self.posterior = mixture.density_and_posterior(x)
 
@@ -32,7 +32,7 @@ class Surroundings:
 
     def neighbours(self, rows: Array, expected: int) -> Neighbours:
         """A fresh sample about each of these rows, of which about `expected` will be taken."""
-        if not has_envelopes(self.mixture):
+        if self.mixture.dim == 1 and not has_exact_envelopes(self.mixture):
             return Inversion(self.mixture, self.n, self.x[rows, 0], self.rng)
         from montecarlo.engines.local.thinning import Thinning  # loads numba
 
@@ -46,7 +46,29 @@ class Surroundings:
         A point and its mirror image are equally near, so a vote cannot tell them apart. Averaging
         over the two is exact, and removes the noise that is of first order in the distance.
         """
-        both = np.concatenate([x.T + offsets.T, x.T - offsets.T], axis=1).T
-        log_density, eta = self.mixture.density_and_posterior(both)
+        kept, smaller = self.mixture.telling  # only these coordinates need be mirrored
+        x, offsets = x.T[kept], offsets.T[kept]
+        both = np.concatenate([x + offsets, x - offsets], axis=1).T
+        log_density, eta = smaller.density_and_posterior(both)
         (here, there), (eta_here, eta_there) = np.split(log_density, 2), np.split(eta.T, 2, axis=1)
         return (eta_there + (eta_here - eta_there) * (1 + np.tanh((here - there) / 2)) / 2).T
+
+
+class Settled(Surroundings):
+    """The limit: every neighbour has the query's own posterior, which here stands for the point."""
+
+    def __init__(self, mixture: Any, posterior: Array, rng: np.random.Generator) -> None:
+        self.mixture, self.n, self.rng = mixture, np.inf, rng
+        self.x = self.posterior = posterior
+
+    def about(self, x: Array) -> "Settled":
+        return Settled(self.mixture, x, self.rng)
+
+    def neighbours(self, rows: Array, expected: int) -> Neighbours:
+        return self
+
+    def take(self, rows: Array) -> Array:
+        return np.zeros((len(rows), self.mixture.classes))
+
+    def label_chances(self, x: Array, offsets: Array) -> Array:
+        return x

@@ -4,6 +4,8 @@ The shells about a query are fixed before any draw. Their envelopes' masses are 
 [0, 1], and N sorted uniforms fall on them. Each is a candidate, drawn from its envelope and kept
 with probability density/envelope if it lies in the shell. When the next envelope no longer fits,
 all points not yet kept are drawn, conditioned to lie outside the last shell.
+
+Where the kernels draw under polygons that only bound the density, what they keep is thinned again.
 """
 
 import math
@@ -12,14 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo.engines.local.envelopes import Parts, best_tilt, draw_trapezoid, parts_of
+from montecarlo.engines.local.envelopes import Parts, best_tilt, bound_on, parts_of
+from montecarlo.engines.local.polygons import draw_tilted
 from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.shortlist import heapsort
 from theory.basics import Array
 from theory.distributions import Mixture
 
 # What each query remembers between shells.
-INNER, LAID, CANDIDATES, KEPT, WANTED, GUESS = range(6)
+POINTS, INNER, LAID, CANDIDATES, KEPT, WANTED, GUESS = range(7)
+# A query may find no point until its ball touches a far box, and then so many at one distance that
+# floats cannot order them. It makes do with a smaller sample, whose nearest lie at the same spot.
+MOST_WASTE = 1e4  # candidates for each point wanted; √(πd) is usual
+MOST_DRAWN = 1e9  # points that finish a sample; more means that the shells have gone wrong
 
 
 class Shell(NamedTuple):
@@ -34,25 +41,34 @@ class Shell(NamedTuple):
 
 class Thinning:
     def __init__(
-        self, mixture: Mixture, n: int, x: Array, log_density: Array, expected: int, rng: Generator
+        self,
+        mixture: Mixture,
+        n: float | Array,
+        x: Array,
+        log_density: Array,
+        expected: int,
+        rng: Generator,
     ) -> None:
-        self._parts, self._n, self._rng = parts_of(mixture), n, rng
+        self._mixture, self._parts, self._rng = mixture, parts_of(mixture), rng
         self._x, (queries, d) = np.ascontiguousarray(x), x.shape
-        self._state = np.zeros((queries, 6))
+        self._state = np.zeros((queries, 7))
+        self._state[:, POINTS] = sizes = np.asarray(n, float)
         self._state[:, WANTED] = wanted = expected + math.sqrt(expected) * 0.7
         # The first guess at a radius takes the density to be constant.
         log_volume = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
-        log_r2 = 2 / d * (math.log(wanted / n) - log_volume - log_density)
+        log_r2 = 2 / d * (np.log(wanted / sizes) - log_volume - log_density)
         self._state[:, GUESS] = np.exp(log_r2.clip(-600, 600))
         self._pool = np.empty((0, d))
         self._next, self._end = np.zeros((2, queries), np.int64)
         self._expected = expected
 
     def take(self, rows: Array) -> Array:
-        if len(due := rows[self._next[rows] == self._end[rows]]):
+        while len(due := rows[self._next[rows] == self._end[rows]]):
             found, ends = _explore(
-                self._parts, self._n, self._x, due, self._state, self._expected, self._rng
+                self._parts, self._x, due, self._state, self._expected, self._rng
             )
+            if bound_on(self._mixture) is not self._mixture:
+                found, ends = self._under_the_density(due, found, ends)
             self._next[due], self._end[due] = (
                 len(self._pool) + ends[:-1],
                 len(self._pool) + ends[1:],
@@ -62,10 +78,18 @@ class Thinning:
         self._next[rows] += 1
         return self._pool.take(self._next[rows] - 1, axis=0)
 
+    def _under_the_density(self, rows: Array, found: Array, ends: Array) -> tuple[Array, Array]:
+        points = self._x[rows].repeat(np.diff(ends), axis=0) + found
+        density, bound = (
+            law.density_and_posterior(points)[0] for law in (self._mixture, bound_on(self._mixture))
+        )
+        kept = self._rng.standard_exponential(len(points)) > bound - density
+        return found[kept], np.r_[0, np.cumsum(kept)][ends]
+
 
 @kernel
 def _explore(
-    parts: Parts, n: int, x: Array, rows: Array, states: Array, least: int, rng: Generator
+    parts: Parts, x: Array, rows: Array, states: Array, least: int, rng: Generator
 ) -> tuple[Array, Array]:
     """Whole shells about each query until it has `least` new points: their offsets, in order."""
     (count, d), ends = parts.centres.shape, np.zeros(len(rows) + 1, np.int64)
@@ -76,11 +100,13 @@ def _explore(
     for i, row in enumerate(rows):
         state, m = states[row], 0
         _locate(parts, x[row], shell)
-        while m < least and state[KEPT] < n:
-            r2 = _next_shell(parts, n, state, shell)
-            candidates = _candidates(n, state, shell, rng)
+        while m < least and state[KEPT] < state[POINTS]:
+            r2 = _next_shell(parts, state, shell)
+            candidates = _candidates(state, shell, rng)
             if candidates < 0:
-                r2, candidates = np.inf, n - int(state[KEPT])
+                if not state[POINTS] - state[KEPT] < MOST_DRAWN:
+                    raise FloatingPointError("no shell about a query has an envelope that fits")
+                r2, candidates = np.inf, int(state[POINTS] - state[KEPT])
             if m + candidates >= len(new):
                 new, distances = _longer(new, m + candidates), _longer(distances, m + candidates)
                 order = np.empty(len(new), np.int32)
@@ -111,9 +137,9 @@ def _locate(parts: Parts, x: Array, shell: Shell) -> None:
 
 
 @helper
-def _next_shell(parts: Parts, n: int, state: Array, shell: Shell) -> float:
+def _next_shell(parts: Parts, state: Array, shell: Shell) -> float:
     """The squared radius of a ball that should hold about as many points as are now wanted."""
-    d, wanted = shell.shifts.shape[1], state[WANTED] / n
+    d, wanted = shell.shifts.shape[1], state[WANTED] / state[POINTS]
     low, high, r2, slope = state[INNER], np.inf, state[GUESS], 1.0
     shell.tilts[:] = d / (2 * r2)
     if wanted > 0.3:  # its envelope would not fit
@@ -130,30 +156,33 @@ def _next_shell(parts: Parts, n: int, state: Array, shell: Shell) -> float:
             inside += shell.masses[j] / waste
             growth += shell.masses[j] / waste * tilt * r2
         miss, slope = math.log(max(inside, 1e-300) / wanted), max(growth / max(inside, 1e-300), 0.3)
-        if abs(miss) < tolerance or step == 199 or (step > 60 and miss < 0):
+        if abs(miss) < tolerance or step == 199 or (miss > 0 and r2 < low * (1 + 1e-9)):
             break
         low, high = (r2, high) if miss < 0 else (low, r2)
         # Newton's step in logarithms, or a bisection where that leaves the bracket.
         proposal = r2 * math.exp(min(max(-miss / slope, -5), 5))
         if not low < proposal < high or (step > 8 and low > 0 and high < np.inf):
-            proposal = math.sqrt(low * high)
+            proposal = math.sqrt(low) * math.sqrt(high) if high > low * (1 + 1e-9) else high
         for j in range(len(parts.weights)):
             shell.tilts[j] *= r2 / proposal
         r2 = proposal
+    most = MOST_WASTE * state[WANTED]
+    if state[POINTS] * min(shell.masses.sum(), 1) > most:
+        state[POINTS] = np.ceil(max(state[WANTED] / shell.masses.sum(), most)) + state[CANDIDATES]
     more = 1.4 + 1 / math.sqrt(state[WANTED])
     state[WANTED], state[GUESS] = state[WANTED] * more, r2 * more ** (1 / slope)
     return r2
 
 
 @helper
-def _candidates(n: int, state: Array, shell: Shell, rng: Generator) -> int:
+def _candidates(state: Array, shell: Shell, rng: Generator) -> int:
     """How many of the sorted uniforms fall on this envelope; −1 if it does not fit."""
     mass = shell.masses.sum()
     if not state[LAID] + mass < 1:
         return -1
     # On the scale −log(1 − u), the next of m uniforms is an exponential over m further on.
     room, count = -math.log1p(-mass / (1 - state[LAID])), 0
-    left = n - state[CANDIDATES]
+    left = state[POINTS] - state[CANDIDATES]
     while count < left:
         room -= rng.standard_exponential() / (left - count)
         if room < 0:
@@ -195,7 +224,8 @@ def _thin(
             if parts.variances[j, a]:
                 v = shell.means[j, a] + shell.spreads[j, a] * rng.standard_normal()
             else:
-                v = draw_trapezoid(parts.corners[j, a], shell.shifts[j, a], tilt, rng)
+                pieces = parts.pieces[parts.starts[j, a] : parts.stops[j, a]]
+                v = draw_tilted(pieces, shell.shifts[j, a], tilt, math.sqrt(r2), rng)
             new[kept, a], distance = v, distance + v * v
         if not inner < distance <= r2:
             continue

@@ -1,0 +1,49 @@
+"""Bounds on how far a rule at a finite N still is from its limit."""
+
+import numpy as np
+
+from montecarlo.claims.bench import Bench, queries_of
+from montecarlo.engines.cell import Cell
+from montecarlo.engines.estimate import Estimate, combined
+from montecarlo.engines.unmet import thinned
+from theory.distributions import Mixture
+
+UNBOUNDED = Estimate(np.inf)
+AMPLE_POINTS = 10  # of each class, below which a sample often lacks one, whatever its size
+
+
+def from_two_sizes(small: Estimate, large: Estimate, fall: float) -> Estimate:
+    """The bias of `large`, if that of `small` is at least `fall` times as great.
+
+    The two readings then differ by at least fall − 1 times the bias. That holds once a rule
+    converges at its rate, and not on a plateau before it, which the caller must rule out.
+    """
+    return combined(np.array([1, -1]) / (fall - 1), [small, large])
+
+
+def drift(bench: Bench, cell: Cell) -> Estimate:
+    """How far the posteriors of all the points that a query consults are from its own.
+
+    Their labels can be coupled to those of the limit, and differ with just this chance. So it
+    bounds the bias of a vote; of editing, which also feels edges, it tells only that N is large.
+    """
+    from montecarlo.neighbours import Index  # loads numba
+
+    problem, rng = cell.problem, bench.rng("drift", cell.problem.digest, cell.n)
+    consulted = cell.k * (1 + cell.m * cell.rule.edits)
+    means = []
+    for _ in range(24):
+        x = problem.sample(max(int(thinned(cell)), consulted), rng)[0]
+        queries, weights, eta = queries_of(problem, 256, rng)
+        seen = problem.posterior(x[Index(x).nearest(queries, consulted).T.ravel()])
+        moved = abs(seen.reshape(consulted, *eta.shape) - eta).sum(axis=(0, 2)) / 2
+        means.append(np.mean(weights * moved))
+    return Estimate.mean(means)
+
+
+def meets_every_class(cell: Cell, n: int) -> bool:
+    law = cell.problem.law
+    if isinstance(law, Mixture):
+        return bool(n * law.priors[law.priors > 0].min() >= AMPLE_POINTS)
+    counts = np.bincount(cell.problem.sample(n, 0)[1], minlength=cell.problem.classes)
+    return bool(counts.min() >= AMPLE_POINTS)

@@ -1,0 +1,92 @@
+"""Close-ups: a problem magnified about a query until its posterior is constant.
+
+That is what a query sees in the limit. Each close-up gets a whole sample with drawn labels, the
+real search and vote decide, and errors are counted against drawn labels. No formula is consulted.
+"""
+
+import numpy as np
+from numpy.random import Generator
+
+from montecarlo.engines.cell import Cell, Scores
+from montecarlo.neighbours import Index
+from montecarlo.rules.editing import stays
+from montecarlo.rules.voting import REJECTED, vote
+from theory.basics import Array
+
+# Rare labels are drawn with at least this chance, and weighted. Two of five votes are then rare
+# once in 20 times, and a score of draws together raise the variance only fivefold.
+LEAST_CHANCE = 0.08
+TEST_LABELS = 8  # for each query, so that its own label is a small part of the noise
+STRAGGLERS = 256
+
+
+class Labels:
+    """Draws labels from each close-up's posterior, with the log weight of each draw."""
+
+    def __init__(self, eta: Array, rng: Generator, least: float = LEAST_CHANCE) -> None:
+        leads = np.arange(eta.shape[1]) == eta.argmax(axis=1)[:, None]
+        rest = np.sum(eta * ~leads, axis=1, keepdims=True)
+        boost = np.maximum(least / np.maximum(rest, 1e-200), 1)
+        chances = np.where(leads, 1 - rest * boost, eta * boost)
+        self._levels, self._rng = chances.cumsum(axis=1)[:, :-1].T.copy(), rng
+        self._log_weights = np.log(np.where(leads, eta / chances.clip(1e-300), 1 / boost))
+
+    def draw(self, rows: Array) -> tuple[Array, Array]:
+        u, labels = self._rng.random(len(rows)), np.zeros(len(rows), np.int16)
+        for level in self._levels:
+            labels += u >= level[rows]
+        return labels, self._log_weights[rows, labels]
+
+
+def count(decided: Array, eta: Array, rng: Generator) -> Scores:
+    """Each query's errors against labels drawn for it, and whether it was rejected."""
+    labels, log_weights = Labels(eta, rng).draw(np.tile(np.arange(len(eta)), TEST_LABELS))
+    wrong = (labels.reshape(TEST_LABELS, -1) != decided) & (decided != REJECTED)
+    errors = np.mean(wrong * np.exp(log_weights).reshape(wrong.shape), axis=0)
+    return {"error": errors, "reject": decided == REJECTED}
+
+
+def simulate(cell: Cell, weights: Array, eta: Array, rng: Generator) -> Scores:
+    """A vote, or editing with independent judges, in a close-up about each weighted query."""
+    rule = _Rule(cell, Labels(eta, rng, min(LEAST_CHANCE, 1 / cell.k)), rng)
+    rows = np.arange(len(eta))
+    if cell.rule.edits:
+        decided, log_weights = rule.decide(rows, 1, 0, cell.m)
+    else:
+        decided, log_weights = rule.decide(rows, cell.k, cell.quorum, 0)
+    weights = weights * np.exp(log_weights)
+    return {measure: weights * values for measure, values in count(decided, eta, rng).items()}
+
+
+class _Rule:
+    def __init__(self, cell: Cell, labels: Labels, rng: Generator) -> None:
+        self._cell, self._labels, self._rng = cell, labels, rng
+
+    def decide(self, rows: Array, k: int, quorum: int, rounds: int) -> tuple[Array, Array]:
+        """The vote at a query in each of these close-ups, among a fresh sample of survivors."""
+        size = k + 1  # so that the search has a point to leave out
+        labels, log_weights = self._survivors(rows.repeat(size), rounds)
+        points, queries = self._rng.random((len(labels), 1)), self._rng.random((len(rows), 1))
+        decided = vote(Index(points, len(rows)), labels, queries, k, self._rng, quorum)
+        return decided, log_weights.reshape(-1, size).sum(axis=1)
+
+    def _survivors(self, rows: Array, rounds: int) -> tuple[Array, Array]:
+        """For each row, the label of the first point to survive its own judges in every round."""
+        if rounds == 0:
+            return self._labels.draw(rows)
+        found, log_weights = np.empty(len(rows), np.int16), np.zeros(len(rows))
+        waiting = np.arange(len(rows))
+        while len(waiting):
+            ahead = max(
+                STRAGGLERS // len(waiting), 1
+            )  # when few wait, a call costs more than draws
+            tried = rows[waiting].repeat(ahead)
+            labels, own = self._survivors(tried, rounds - 1)
+            verdicts, judges = self.decide(tried, self._cell.k, self._cell.quorum, rounds - 1)
+            alive = stays(verdicts, labels).reshape(-1, ahead)
+            done = alive.any(axis=1)
+            last = np.arange(len(waiting)), np.where(done, alive.argmax(axis=1), ahead - 1)
+            log_weights[waiting] += (own + judges).reshape(-1, ahead).cumsum(axis=1)[last]
+            found[waiting] = verdicts.reshape(-1, ahead)[last]
+            waiting = waiting[~done]
+        return found, log_weights

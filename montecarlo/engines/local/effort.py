@@ -1,0 +1,41 @@
+"""What one query takes: how many neighbours, and whether its labels can be averaged over."""
+
+from functools import lru_cache
+from math import comb
+
+import numpy as np
+
+from montecarlo.engines.cell import Cell
+from theory.editing import edited_posterior
+from theory.problems import Problem
+from theory.rejecting import reject_rates
+from theory.votes import majority
+
+STEPS_PER_VOTE = 1500  # of exact averaging that are worth their time
+LEAST_STEPS = 100_000  # that always are: drawing labels would need far more queries
+
+
+def averages_labels(k: int, classes: int, quorum: int) -> bool:
+    steps = (
+        comb(k + 2, 2) * 2 * classes if quorum and classes > 2 else comb(k + classes, k) * classes
+    )
+    return k == 1 or steps <= max(STEPS_PER_VOTE * k, LEAST_STEPS)
+
+
+def draws(cell: Cell) -> float:
+    """About how many neighbours one query needs: (k + 1)/survival times more with each round."""
+    if not cell.ratio:
+        return cell.k
+    return _editing_draws(cell.problem, cell.k, cell.m, cell.quorum)
+
+
+@lru_cache(maxsize=1024)
+def _editing_draws(problem: Problem, k: int, rounds: int, quorum: int) -> float:
+    eta = problem.posterior(problem.sample(64, 0)[0])
+    if quorum:  # a rejected point is kept, so few are lost
+        return float(np.mean((k + 1) / (1 - reject_rates(eta, k, quorum)[:, 0])))
+    cost = np.ones(len(eta))
+    for _ in range(min(rounds, 30)):
+        cost *= (k + 1) / np.sum(eta * majority(eta, k), axis=1)
+        eta = edited_posterior(eta, k)
+    return float(cost.mean())

@@ -1,0 +1,71 @@
+"""From a cell's sums over its units to estimates whose standard errors can be trusted."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.estimate import Estimate, Sums, as_estimate, combined
+from theory.basics import InputError
+
+
+@dataclass(frozen=True)
+class Result:
+    cell: Cell
+    precision: Precision
+    estimates: dict[str, Estimate]
+    units: int
+    sums: Sums
+
+    @property
+    def error(self) -> Estimate:
+        return self.estimates["error"]
+
+    def risk(self, cost: float) -> Estimate:
+        """error + cost · reject, allowing for their being measured on the same queries."""
+        apart = combined([1, cost], [self.error, self.estimates["reject"]])
+        seen = np.hypot(self.sums.se("error"), cost * self.sums.se("reject"))
+        unseen = np.sqrt(max(apart.se**2 - seen**2, 0))
+        together = self.sums.se("error", "reject", cost)
+        return replace(self.error, value=apart.value, se=float(np.hypot(together, unseen)))
+
+
+def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: int) -> Result:
+    if not np.isfinite(sums.powers).all():
+        raise InputError(f"{cell}: a point or its posterior is NaN or infinite")
+    estimates = {
+        measure: Estimate(sums.mean(measure), sums.se(measure), sums.units - 1, looks)
+        for measure in sums.measures
+    }
+    unmet = engine.unseen(cell, precision, sums.units)
+    controls = {rate: as_estimate(c) for rate, c in engine.controls(cell, precision).items()}
+
+    def allow(measure: str, least: float, more: float) -> None:
+        own, control = estimates[measure], controls.get(measure, Estimate(0.0))
+        se = float(np.hypot(max(own.se, least), more))
+        if cell.gap:  # what was simulated, without the control's integral
+            estimates[f"{measure}_remainder"] = replace(own, se=se)
+        se = float(np.hypot(se, control.se))
+        estimates[measure] = replace(own, value=own.value + control.value, se=se)
+
+    if cell.rule.rejects:
+        allow("reject", unmet.reject, unmet.samples)
+    # An unmet reject takes away an error as likely as any other, and an unmet accept adds one.
+    error = estimates["error"].value + controls.get("error", Estimate(0.0)).value
+    accepted = 1 - estimates["reject"].value if cell.rule.rejects else 1
+    share = min(max(error / accepted, 0), 1) if accepted > 1e-12 else 0.5
+    allow("error", float(np.hypot(unmet.regret, share * unmet.reject)), unmet.samples)
+    if cell.versus:
+        other = engine.unseen(
+            replace(cell.versus, versus=cell, fixed_counts=cell.fixed_counts), precision, sums.units
+        )
+        least = np.linalg.norm([unmet.regret, share * unmet.reject, other.regret, other.reject / 2])
+        allow("difference", float(least), max(unmet.samples, other.samples))
+    if cell.rule.rejects and accepted > 1e-12:
+        # By the delta method, error/accepted varies as error + share · reject does.
+        integrals = sum(control.se for control in controls.values())
+        seen = max(sums.se("error", "reject", share), unmet.regret)
+        se = float(np.linalg.norm([seen, unmet.samples, integrals])) / accepted
+        estimates["accepted_error"] = replace(estimates["error"], value=share, se=se)
+    return Result(cell, precision, estimates, sums.units, sums)
