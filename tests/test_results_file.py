@@ -151,8 +151,14 @@ def test_a_name_stays_text(path, name, simulated):
         assert not next(csv.DictReader(file))["problem"].startswith("=")
 
 
-def test_format_1_still_opens_and_resumes(path, simulated):
+def test_the_first_releases_rows_are_kept_and_run_again(path, caplog):
     shutil.copy(REFERENCE / "results-1.csv", path)
-    rows = sweep_rows("gaussians", ["knn", "reject"], [100, 10**9], k=3, out=path)
-    assert (len(rows), simulated) == (4, [])
-    assert path.read_bytes() == (REFERENCE / "results-1.csv").read_bytes()
+    caplog.set_level("INFO")
+    for _ in range(2):
+        rows = sweep_rows("gaussians", ["knn", "reject"], [100, 10**9], k=3, out=path)
+    assert caplog.text.count("4 cells were run by another version") == 1
+    assert path.read_bytes().startswith((REFERENCE / "results-1.csv").read_bytes())
+    table = mc.read_results(path)
+    assert table["version"].tolist() == ["0.1.0"] * 4 + [rows[0]["version"]] * 4
+    drawn = [bars.lines[0].get_ydata() for bars in mc.plot(table[::-1], x="n").containers]
+    assert sorted(y for ys in drawn for y in ys) == sorted(row["error"] for row in rows)

@@ -1,5 +1,6 @@
 """The natural figure for a sweep: curves with intervals and theory lines, or a heat map."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
             raise InputError(f"there are no numbers under {column!r}; try {', '.join(usable)}")
     if y in SWEPT:
         return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
-    swept = set(_varying(table))
+    swept = set(_varying(_newest(table)))
     if (
         not (x or y)
         and swept == {"n", "k"}
@@ -51,7 +52,7 @@ def plot_curves(
     x = x or max(SWEPT, key=lambda column: table[column].nunique())
     if table[x].isna().all():
         raise InputError(f"no row has a value of {x}")
-    table = _spread(_numbered(table[table[y].notna()]), x)
+    table = _spread(_numbered(_newest(table[table[y].notna()])), x)
     keys = [key for key in _varying(table) if key != x and (x in CELL or key != "settings")]
     keys = [key for key in keys if key != "quorum" or x != "reject"]
     if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
@@ -86,7 +87,7 @@ def plot_heat_map(
 ) -> Axes:
     """The value over two options, with the best y for each x marked."""
     ax = ax or _new_axes()
-    table = table.dropna(subset=[x, y, value])
+    table = _newest(table.dropna(subset=[x, y, value]))
     if x == y or table.empty:
         raise InputError(f"a heat map needs rows that have two different options, not {x} and {y}")
     if table.duplicated([x, y]).any():
@@ -140,6 +141,20 @@ def _new_axes() -> Axes:
     from matplotlib import pyplot  # only now, so that a notebook shows the figure
 
     return pyplot.subplots(layout="constrained")[1]
+
+
+def _newest(table: pd.DataFrame) -> pd.DataFrame:
+    """Of rows that several versions of bayesgap computed for one cell, the newest version's."""
+    if "version" not in table or table["version"].nunique() < 2:
+        return table
+    names = table["version"].fillna("")
+    ranks = names.map({name: i for i, name in enumerate(sorted(set(names), key=_numbers_in))})
+    cell = [table[key] for key in (*CELL, *RUN) if key != "engine"]  # `auto` may choose anew
+    return table[ranks == ranks.groupby(cell, dropna=False).transform("max")]
+
+
+def _numbers_in(version: str) -> list[int]:
+    return list(map(int, re.findall(r"\d+", version)))
 
 
 def _varying(table: pd.DataFrame) -> list[str]:

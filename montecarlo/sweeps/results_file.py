@@ -11,7 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from montecarlo.sweeps.rows import COLUMNS, Row, identity
+from montecarlo.sweeps.rows import COLUMNS, Row, identity, this_version
 from montecarlo.sweeps.tables import Table, csv_line, field, read_table
 from theory.basics import InputError
 
@@ -29,13 +29,18 @@ class ResultsFile:
         self._columns = old.columns + added
         self.rows: dict[tuple[Any, ...], Row] = {}  # this run's
         self._lines: dict[tuple[Any, ...], str] = {}
-        self._others, wanted = [], set(order)
+        self._others, wanted, outdated = [], set(order), set()
         for row, fields in zip(old.rows, old.fields, strict=True):
             key, line = identity(row), csv_line(fields + [""] * len(added))
-            if key in wanted and key not in self.rows:
+            if row["version"] != this_version():  # or no later fix would reach it
+                outdated.add(key)
+                self._others.append(line)
+            elif key in wanted and key not in self.rows:
                 self.rows[key], self._lines[key] = row, line
             else:
                 self._others.append(line)
+        if again := len(outdated & wanted - self.rows.keys()):
+            log.info("%d cells were run by another version of bayesgap, and run again.", again)
         if self._others:
             log.info("%s keeps %d rows from other cells or runs.", path.name, len(self._others))
         self._changed, self._next_save = False, 0.0
