@@ -1,10 +1,13 @@
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 from scipy.stats import multivariate_normal as normal
 from scipy.stats._distr_params import distcont
 
+from tests.awkward import awkward_problem
+from tests.support import REFERENCE
 from theory import Problem, bayes_error, integration, load_problem, nn_error
+from theory.distributions.proposal import HALO, for_queries
 
 PHI = stats.norm.cdf
 SLOW_IN_SCIPY = {"levy_stable", "studentized_range", "kstwo", "ksone"}
@@ -108,3 +111,46 @@ def test_published_bayes_errors():
     assert load_problem("fukunaga-ilambda").bayes.value == pytest.approx(0.0180, abs=5e-5)
     assert load_problem("twonorm").bayes.value == pytest.approx(PHI(-2))
     assert load_problem("ringnorm").bayes.accuracy < 1e-8
+
+
+@pytest.mark.parametrize(("a", "d"), [(0.05, 1), (0.1, 1), (0.05, 3)])
+def test_poles_that_floats_cannot_resolve(a, d):
+    """SciPy integrates over the log of the distance to a pole. Further coordinates tell nothing."""
+
+    def error_density(s):
+        f, g = (
+            np.exp(-b * s) * (-np.expm1(-s)) ** (b - 1) / special.beta(b, b) for b in (a, 2 * a)
+        )
+        return 2 * f * g / (f + g)
+
+    truth, _ = integrate.quad(error_density, np.log(2), 2000, points=[2, 10, 100], epsabs=1e-13)
+    shapes = [np.r_[b, np.ones(d - 1)] for b in (a, 2 * a)]
+    problem = Problem.from_distributions([stats.beta(b, b) for b in shapes])
+    assert_within(problem.expect(nn_error), truth, 2e-8)
+
+
+def test_poles_in_the_plane():
+    """In angles, the arcsine density is uniform."""
+
+    def error_density(angles):
+        ratio = 1 / (np.pi**2 / 4 * np.sin(angles).prod(axis=1))
+        return 1 / (1 + ratio) / np.pi**2
+
+    truth = integrate.cubature(error_density, [0, 0], [np.pi] * 2, atol=1e-10, rtol=0).estimate
+    assert_within(load_problem(REFERENCE / "poles-2d.toml").expect(nn_error), truth, 1e-7)
+
+
+def test_a_rare_error_is_sampled_to_a_share_of_itself():
+    problem = load_problem("gaussians:d=4,classes=3,shift=10")
+    found = integration.average(problem.mixture, lambda _, eta: bayes_error(eta))
+    assert_within(found, 4 / 3 * PHI(-5), 0.01 * 4 / 3 * PHI(-5))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_weighted_queries_have_the_problems_own_law(seed):
+    """Under any problem, the mean posterior is the prior."""
+    mixture = awkward_problem(seed).mixture
+    _, weights, eta = for_queries(mixture).draw(40_000, np.random.default_rng(seed))
+    values = weights[:, None] * eta
+    assert (abs(values.mean(axis=0) - mixture.priors) < 4.5 * stats.sem(values)).all()
+    assert weights.max() < 4 / (1 - HALO) * 1.001
