@@ -1,6 +1,7 @@
 """What several test files share."""
 
 import csv
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,8 @@ def sigmas(row, value, uncertainty=0.0, measure="error"):
 def command(*words, **options):
     words = [BAYESGAP, *map(str, words)]
     return subprocess.run(words, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def heed_interrupts():
+    """For a child process: one started in the background inherits the ignoring of Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

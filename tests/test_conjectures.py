@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import montecarlo as mc
-from tests.support import BAYESGAP, command
+from tests.support import BAYESGAP, command, heed_interrupts
 from theory import InputError, knn_error, load_problem
 
 FILE = '''
@@ -134,7 +134,7 @@ def test_an_interrupt_keeps_the_claims_that_finished(tmp_path):
     with subprocess.Popen(
         words,
         cwd=tmp_path,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_interrupts,
         **pipes,
     ) as process:
         next(line for line in process.stderr if "[2/2]" in line)

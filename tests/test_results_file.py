@@ -12,7 +12,7 @@ import montecarlo as mc
 from montecarlo.sweeps import sweep_rows
 from montecarlo.sweeps.results_file import results_file
 from montecarlo.sweeps.tally import Tally
-from tests.support import BAYESGAP, REFERENCE, command
+from tests.support import BAYESGAP, REFERENCE, command, heed_interrupts
 from theory import InputError, Problem, load_problem
 
 QUICK = {"repeats": 3, "queries": 50, "engine": "direct"}
@@ -76,7 +76,8 @@ def test_other_runs_stay_beside_this_one(path):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_carries_on(path, tmp_path, stop):
-    with subprocess.Popen([BAYESGAP, *LONG, path], stdout=subprocess.DEVNULL) as process:
+    words = [BAYESGAP, *LONG, path]
+    with subprocess.Popen(words, stdout=subprocess.DEVNULL, preexec_fn=heed_interrupts) as process:
         while not path.exists() and process.poll() is None:
             time.sleep(0.005)
         process.send_signal(stop)
