@@ -93,7 +93,14 @@ def test_a_query_far_out_has_a_posterior():
         ("title = 1\n" + GOOD, "unknown key 'title'"),
         ("[class]\nprior = 1", r"\[\[class\]\]"),
         ('[[class]]\nprior = 1\nfamily = "norm"', "at least two classes"),
-        ("prior = 0,5", "not valid TOML.*line 1"),
+        ("prior = 0,5", "not valid TOML.*line 1.*decimal point"),
+        ("prior = 1/3", 'in quotes, as "1/3"'),
+        ("prior = 30%", 'in quotes, as "1/3" or "30%"'),
+        ("family = norm", "a word in quotes"),
+        ("family = “norm”", "plain quotes"),
+        ("prior = .5", "a digit on each side"),
+        ("loc = (0, 1)", "in brackets"),
+        (GOOD.replace("0.5", '"1/0"'), "prior must be a number"),
     ],
 )
 def test_a_bad_file_names_its_fault(tmp_path, text, cause):
@@ -107,9 +114,28 @@ def test_a_file_saved_on_windows_with_a_chinese_name(tmp_path):
     path.write_bytes(("# 注释\n" + GOOD).replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_problem(path).name == "两类 é"
     assert load_problem(path).digest == load_problem("gaussians").digest
-    path.write_bytes(GOOD.encode("utf-16"))
-    with pytest.raises(InputError, match="UTF-8"):
-        load_problem(path)
+    for comment, encoding in (("注释", "gbk"), ("注释", "utf-16"), ("Größe", "cp1252")):
+        path.write_bytes(f"# {comment}\n{GOOD}".encode(encoding))
+        assert load_problem(path).digest == load_problem("gaussians").digest
+
+
+@pytest.mark.parametrize(
+    ("typed", "priors", "law"),
+    [
+        ('family = "gaussian"', ('"2/3"', '"1/3"'), stats.norm()),
+        ('Family = "NORM"\nLoc = "1/2"', ('"2 / 3"', 1 / 3), stats.norm(0.5)),
+        ('family = "Exponential"', (2 / 3, '"33.333333 %"'), stats.expon()),
+        ('family = "Student-t"\ndf = inf', (2 / 3, 1 / 3), stats.norm()),
+        ('family = "exponnorm"\nK = 2', (2 / 3, 1 / 3), stats.exponnorm(2)),
+        ('family = "normal"\nmean = [1]\ncov = 4', (2 / 3, 1 / 3), stats.norm(1, 2)),
+    ],
+)
+def test_a_file_as_it_is_typed(tmp_path, typed, priors, law):
+    text = PAIR.replace("0.5", "{}").format(priors[0], typed, priors[1])
+    (tmp_path / "typed.toml").write_text(text)
+    meant, x = Problem.from_distributions([law, stats.norm()], [2 / 3, 1 / 3]), [0.1, 0.7, 2]
+    found = load_problem(tmp_path / "typed.toml").posterior(x)
+    np.testing.assert_allclose(found, meant.posterior(x), rtol=1e-7)
 
 
 @pytest.mark.parametrize(

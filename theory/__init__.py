@@ -1,4 +1,4 @@
-"""What is true: problems, formulas, bounds and quadrature. Needs only NumPy and SciPy."""
+"""What is true: problems, formulas, bounds and quadrature."""
 
 from theory.basics import InputError, Integral
 from theory.editing import edited_error, edited_posterior, worst_edited_ratio

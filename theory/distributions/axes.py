@@ -1,23 +1,22 @@
 """The distribution of one coordinate: any continuous family of scipy.stats."""
 
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
-from theory.basics import Array, InputError
+from theory.basics import Array
 
 LOG_POLE = 700.0  # near the log of the largest float
 TAILS = np.array([1e-13, 1e-7, 1e-3])
 DEPTHS = special.expit(np.arange(-34, 0, 0.5))  # tail masses from 2e-15, each 1.65 times the last
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Axis:
-    """A SciPy family with its parameters; equal axes are equal distributions."""
+    """A SciPy family with its parameters. Families of one name are one family."""
 
     family: Any
     shapes: tuple[float, ...]
@@ -26,6 +25,16 @@ class Axis:
 
     def __repr__(self) -> str:
         return f"{self.family.name}{self._parameters}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Axis) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    @cached_property
+    def _key(self) -> tuple[object, ...]:
+        return self.family.name, *self._parameters
 
     @property
     def _parameters(self) -> tuple[float, ...]:
@@ -196,31 +205,3 @@ class Trapezoid(Axis):
             height = np.minimum(height, (end - x) / (end - fall))
         with np.errstate(divide="ignore"):
             return log_top + np.log(np.maximum(height, 0))
-
-
-KINDS: dict[str, type[Axis]]
-KINDS = {"norm": Normal, "uniform": Trapezoid, "triang": Trapezoid, "trapezoid": Trapezoid}
-KINDS |= {"t": Student, "cauchy": Student}
-
-
-def axis(name: str, /, *positional: float, **named: float) -> Axis:
-    """The continuous family `scipy.stats.<name>`, with its parameters checked."""
-    families = {key: f for key, f in vars(stats).items() if isinstance(f, stats.rv_continuous)}
-    if name not in families:
-        close = get_close_matches(name, [*families, "multivariate_normal"], n=1)
-        hint = f"; did you mean {close[0]!r}?" if close else ""
-        raise InputError(f"unknown family {name!r}: not a continuous scipy.stats family{hint}")
-    # SciPy's vonmises repeats along the whole line; its one period is the density.
-    family = families["vonmises_line" if name == "vonmises" else name]
-    shapes = family.shapes.replace(",", " ").split() if family.shapes else []
-    keys = [*shapes, "loc", "scale"]
-    given = {"loc": 0.0, "scale": 1.0} | dict(zip(keys, positional, strict=False)) | named
-    if unknown := given.keys() - keys:
-        raise InputError(f"unknown key {min(unknown)!r}: {name} takes {', '.join(keys)}")
-    if missing := keys - given.keys():
-        raise InputError(f"{name} needs the parameter {min(missing)!r}")
-    *shape_values, loc, scale = values = [float(given[key]) for key in keys]
-    if not np.isfinite(values).all() or np.isnan(family.support(*values)).any():
-        shown = ", ".join(f"{key} = {given[key]:g}" for key in keys)
-        raise InputError(f"invalid parameters for {name}: {shown}")
-    return KINDS.get(name, Axis)(family, tuple(shape_values), loc, scale)

@@ -14,6 +14,9 @@ from scipy import linalg, special, stats
 from theory.basics import Array, InputError
 from theory.distributions.axes import Axis, Normal
 
+MOST_DIMENSIONS = 1000
+MOST_COMPONENTS = 1000
+
 
 class Gaussian:
     """N(mean, cov), where `cov` is a number, a diagonal or a matrix."""
@@ -115,3 +118,10 @@ def independent(axes: Iterable[Axis]) -> Component:
     if all(isinstance(axis, Normal) for axis in axes):
         return Gaussian([axis.loc for axis in axes], [axis.scale**2 for axis in axes])
     return Product(axes)
+
+
+def check_size(dim: int, components: int) -> None:
+    if not 1 <= dim <= MOST_DIMENSIONS:
+        raise InputError(f"the dimension must be from 1 to {MOST_DIMENSIONS}, not {dim}")
+    if components > MOST_COMPONENTS:
+        raise InputError(f"a problem has at most {MOST_COMPONENTS} components, not {components}")

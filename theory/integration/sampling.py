@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from theory import machine
 from theory.basics import Array, Integral
 from theory.distributions import Mixture
 from theory.distributions.proposal import RARE, Proposal, Weighted, errors_are_rare, for_overlaps
@@ -146,7 +147,8 @@ def _stage(
 
     if not isinstance(law, Mixture):  # a user's sampler need not be safe on threads
         return np.array(list(map(total, range(STREAMS))))
-    with ThreadPoolExecutor(4) as pool:
+    count = min(machine.threads(), STREAMS)
+    with machine.limited_to(count), ThreadPoolExecutor(count) as pool:
         return np.array(list(pool.map(total, range(STREAMS))))
 
 

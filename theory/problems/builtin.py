@@ -8,7 +8,8 @@ import numpy as np
 
 from theory.basics import InputError
 from theory.distributions import Component, Gaussian, Product, axis
-from theory.problems.problem import Problem, check_size
+from theory.distributions.components import check_size
+from theory.problems.problem import Problem
 from theory.votes import as_posteriors
 
 P = ParamSpec("P")

@@ -1,5 +1,7 @@
 """Problem files: TOML that is only ever read as data."""
 
+import re
+import reprlib
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,28 +12,65 @@ import numpy as np
 
 from theory.basics import Array, InputError
 from theory.distributions import Axis, Component, Gaussian, Trapezoid, axis
-from theory.problems.problem import Problem, check_size, product
+from theory.distributions.components import check_size
+from theory.distributions.families import family_name, parameters_of, product
+from theory.problems.problem import Problem
+from theory.text import decoded
 
 Table = dict[str, Any]
+
+LARGEST_FILE = 2**27  # bytes: a few full covariances in 1,000 dimensions
+# What people type that TOML forbids, by the look of the line, and what to type in its place.
+ADVICE = {
+    r"[“”‘’＝［］，：\xa0\u3000]": "use plain quotes, spaces and punctuation",
+    r"=.*\d\s*(/|%)": 'put a fraction or a percentage in quotes, as "1/3" or "30%"',
+    r"=\s*-?\d+,\d": "write a decimal point, as 0.5, or a list in brackets, as [0, 5]",
+    r"(?<!\d)\.\d|\d\.(?!\d)": "write a digit on each side of the point, as 0.5 or 2.0",
+    r"=.*−": "write a minus as a plain hyphen",
+    r"=\s*(c?\(|\[.*\d\s+-?\d)": "write a list in brackets with commas, as [0, 1]",
+    r"=\s*[A-Za-z]": 'put a word in quotes, as "norm"',
+    r"^\s*\[\w[\w.]*\]": "start each class with [[class]], in double brackets",
+    r"^\s*\w+\s*:": "write key = value",
+}
 
 
 def read_problem(path: Path) -> Problem:
     with _within(str(path)):
-        try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"cannot be read: {error.strerror}") from None
-        except UnicodeDecodeError:
-            raise InputError("is not UTF-8 text; save it as UTF-8") from None
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"is not valid TOML: {error}") from None
+        document = _lowered(_document(path))
         _only(document, "class")
         priors, classes = [], []
         for i, table in enumerate(_tables(document, "class", "class"), 1):
             with _within(f"class {i}"):
-                priors.append(_share(table, "prior"))
+                priors.append(_share(table := _lowered(table), "prior"))
                 classes.append(_mixed(table) if "component" in table else _component(table))
         return Problem.from_distributions(classes, priors, path.stem)
+
+
+def _document(path: Path) -> Table:
+    try:
+        with path.open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}") from None
+    if len(data) > LARGEST_FILE:
+        raise InputError(f"is larger than {LARGEST_FILE >> 20} MB")
+    lines = re.split(r"\r*\n|\r", decoded(data)[0])
+    try:
+        return tomllib.loads("\n".join([*lines, ""]))
+    except RecursionError:
+        raise InputError("has lists that are nested too deeply") from None
+    except ValueError as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = lines[min(int(place[1]), len(lines)) - 1][:200].partition("#")[0] if place else ""
+        advice = next((f"; {a}" for look, a in ADVICE.items() if re.search(look, line)), "")
+        raise InputError(f"is not valid TOML: {error}{advice}") from None
+
+
+def _lowered(table: Table) -> Table:
+    lowered = {key.strip().lower(): value for key, value in table.items()}
+    if len(lowered) < len(table):
+        raise InputError(f"spells one key in two ways, among {', '.join(map(repr, table))}")
+    return lowered
 
 
 def problem_text(problem: Problem) -> str:
@@ -59,15 +98,14 @@ def _keys(component: Component) -> list[str]:
 
 
 def _one_family(axes: Sequence[Axis]) -> tuple[str, dict[str, Array]]:
-    if all(isinstance(a, Trapezoid) for a in axes) and len({a.family for a in axes}) > 1:
+    if all(isinstance(a, Trapezoid) for a in axes) and len({a.family.name for a in axes}) > 1:
         shapes = [(a.shapes[0], a.shapes[-1]) if a.shapes else (0, 1) for a in axes]
         axes = [axis("trapezoid", *s, a.loc, a.scale) for s, a in zip(shapes, axes, strict=True)]
-    if len({a.family for a in axes}) > 1:
+    if len({a.family.name for a in axes}) > 1:
         raise InputError("a problem file gives all coordinates of a component one family")
     family = axes[0].family
-    keys = [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
     values = np.array([(*a.shapes, a.loc, a.scale) for a in axes], float).T
-    return family.name, dict(zip(keys, values, strict=True))
+    return family.name, dict(zip(parameters_of(family), values, strict=True))
 
 
 def _mixed(table: Table) -> list[tuple[float, Component]]:
@@ -75,7 +113,7 @@ def _mixed(table: Table) -> list[tuple[float, Component]]:
     parts = []
     for i, part in enumerate(_tables(table, "component", "class.component"), 1):
         with _within(f"component {i}"):
-            parts.append((_share(part, "weight"), _component(part)))
+            parts.append((_share(part := _lowered(part), "weight"), _component(part)))
     return parts
 
 
@@ -84,8 +122,9 @@ def _component(table: Table) -> Component:
     if not isinstance(family, str):
         raise InputError('needs a family, such as family = "norm"')
     parameters = {key: _numbers(key, value) for key, value in table.items()}
-    if family != "multivariate_normal":
-        return product(family, **parameters)
+    name = family_name(family)
+    if name != "multivariate_normal" and not (name == "norm" and "cov" in parameters):
+        return product(name, **parameters)
     _only(parameters, "mean", "cov")
     if "mean" not in parameters:
         raise InputError("multivariate_normal needs the parameter 'mean'")
@@ -102,17 +141,31 @@ def _tables(parent: Table, key: str, header: str) -> list[Table]:
 
 def _share(table: Table, key: str) -> float:
     if key not in table:
-        raise InputError(f"needs a {key}; its keys are {', '.join(table) or 'missing'}")
-    if type(value := table.pop(key)) not in (int, float):
-        raise InputError(f"{key} must be a number, not {value!r}")
-    return value
+        raise InputError(f"needs a {key}; its keys are {list(table)}")
+    return _number(key, table.pop(key))
 
 
 def _numbers(key: str, value: Any) -> Array:
-    entries = np.array(value, object)
-    if not all(type(entry) in (int, float) for entry in entries.flat):
-        raise InputError(f"{key} must be a number, or lists of numbers of one length: {value!r}")
-    return entries.astype(float)
+    rows = value if isinstance(value, list) else [value]
+    if len({len(row) if isinstance(row, list) else None for row in rows}) > 1:
+        raise InputError(f"{key} must be a number, or lists of numbers of one length")
+    numbers = [
+        [_number(key, entry) for entry in row] if isinstance(row, list) else _number(key, row)
+        for row in rows
+    ]
+    return np.array(numbers if isinstance(value, list) else numbers[0])
+
+
+def _number(key: str, value: Any) -> float:
+    """A number, or one in quotes, which may be a fraction or a percentage."""
+    try:
+        if type(value) in (int, float):
+            return float(value)
+        top, _, bottom = re.sub(r"%\s*$", "/100", value).replace("−", "-").partition("/")
+        return float(top) / float(bottom or 1)
+    except (TypeError, ValueError, ArithmeticError):
+        shown = reprlib.repr(value)
+        raise InputError(f'{key} must be a number, as 0.5, "1/3" or "30%", not {shown}') from None
 
 
 def _only(table: Table, *keys: str) -> None:

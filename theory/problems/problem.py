@@ -2,58 +2,20 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from theory import integration
 from theory.basics import Array, InputError, Integral
-from theory.distributions import Component, Gaussian, Mixture, Product, axis, independent
+from theory.distributions import Component, Mixture
+from theory.distributions.components import check_size
+from theory.distributions.given import parts_of
 from theory.integration.sampling import FULL, Effort, by_plain_draws
 from theory.nearest import bayes_error
-
-MOST_DIMENSIONS = 1000
-MOST_COMPONENTS = 1000
-
-
-@dataclass(frozen=True)
-class Sampled:
-    """A distribution known only through a user's sampler and posterior."""
-
-    sampler: Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]]
-    posterior_at: Callable[[Array], ArrayLike]
-
-    def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        x, y = self.sampler(n, rng)
-        return np.asarray(x, float).reshape(n, -1), np.asarray(y, np.int16)
-
-    def posterior(self, x: Array) -> Array:
-        return np.asarray(self.posterior_at(x), float)
-
-    @cached_property
-    def _probe(self) -> tuple[Array, Array, Array]:
-        x, y = self.sample(1024, np.random.default_rng(0))
-        eta = self.posterior(x)
-        if eta.ndim != 2 or len(eta) != len(x) or not np.allclose(eta.sum(axis=1), 1):
-            raise InputError("the posterior must give each point a row of chances that sum to 1")
-        if y.shape != (len(x),) or not 0 <= y.min() <= y.max() < eta.shape[1]:
-            raise InputError(f"the sampler must label each point from 0 to {eta.shape[1] - 1}")
-        return x, y, eta
-
-    @property
-    def dim(self) -> int:
-        return self._probe[0].shape[1]
-
-    @property
-    def classes(self) -> int:
-        return self._probe[2].shape[1]
-
-    def __repr__(self) -> str:
-        return f"Sampled({hashlib.sha256(b''.join(a.tobytes() for a in self._probe)).hexdigest()})"
+from theory.problems.sampled import Sampled, Sampler
 
 
 class Problem:
@@ -84,7 +46,7 @@ class Problem:
     ) -> "Problem":
         """A problem with one entry of `classes` for each class, and equal priors by default.
 
-        An entry is a frozen scipy.stats distribution, or a list of (weight, distribution).
+        An entry is a continuous scipy.stats distribution, or a list of (weight, distribution).
         """
         if len(classes) < 2:
             raise InputError("a problem needs at least two classes")
@@ -92,13 +54,11 @@ class Problem:
             priors = [1 / len(classes)] * len(classes)
         if len(priors) != len(classes):
             raise InputError(f"there are {len(classes)} classes but {len(priors)} priors")
-        parts = []
-        for label, (prior, entry) in enumerate(
-            zip(_shares(priors, "priors"), classes, strict=True)
-        ):
-            weights, laws = zip(*(entry if isinstance(entry, list) else [(1, entry)]), strict=True)
-            shares = _shares(weights, f"weights of class {label + 1}")
-            parts += [(_part(f), prior * w, label) for f, w in zip(laws, shares, strict=True)]
+        parts = [
+            (part, prior * weight, label)
+            for label, prior in enumerate(_shares(priors, "priors"))
+            for weight, part in _parts(classes[label], label)
+        ]
         if len(dims := sorted({part.dim for part, _, _ in parts})) > 1:
             raise InputError(f"the classes have mixed dimensions: {' and '.join(map(str, dims))}")
         check_size(dims[0], len(parts))
@@ -109,7 +69,7 @@ class Problem:
     @classmethod
     def from_sampler(
         cls,
-        sample: Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]],
+        sample: Sampler,
         posterior: Callable[[Array], ArrayLike],
         name: str = "custom",
     ) -> "Problem":
@@ -165,37 +125,14 @@ class Problem:
         return points.reshape(-1, self.dim)
 
 
-def check_size(dim: int, components: int) -> None:
-    if not 1 <= dim <= MOST_DIMENSIONS:
-        raise InputError(f"the dimension must be from 1 to {MOST_DIMENSIONS}, not {dim}")
-    if components > MOST_COMPONENTS:
-        raise InputError(f"a problem has at most {MOST_COMPONENTS} components, not {components}")
-
-
-def product(family: str, /, *positional: ArrayLike, **named: ArrayLike) -> Component:
-    """A SciPy family whose list-valued parameters make independent coordinates."""
-    values = [np.atleast_1d(np.asarray(value, float)) for value in (*positional, *named.values())]
-    if any(value.ndim != 1 for value in values):
-        raise InputError(f"a parameter of {family} must be a number or a list of numbers")
-    lengths = {len(v) for v in (*positional, *named.values()) if np.ndim(v)} or {1}  # type: ignore[arg-type]
-    if len(lengths) > 1:
-        raise InputError(f"the parameters of {family} have mixed dimensions: {sorted(lengths)}")
-    check_size(dim := lengths.pop(), 1)
-    rows = np.reshape([np.broadcast_to(value, dim) for value in values], (-1, dim)).T.tolist()
-    split = len(positional)
-    return independent(
-        axis(family, *row[:split], **dict(zip(named, row[split:], strict=True))) for row in rows
-    )
-
-
-def _part(law: Any) -> Component:
-    if isinstance(law, Gaussian | Product):
-        return law
-    if isinstance(law, type(stats.multivariate_normal())):
-        return Gaussian(law.mean, law.cov)
-    if isinstance(getattr(law, "dist", None), stats.rv_continuous):
-        return product(law.dist.name, *law.args, **law.kwds)
-    raise InputError(f"{law!r} is not a frozen continuous distribution of scipy.stats")
+def _parts(entry: Any, label: int) -> list[tuple[float, Component]]:
+    """A class's components, with their weights in it."""
+    pairs = entry if isinstance(entry, list) else [(1, entry)]
+    if not (pairs and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs)):
+        raise InputError(f"class {label + 1} must be a distribution, or a list of (weight, one)")
+    weights, laws = zip(*pairs, strict=True)
+    shares = _shares(weights, f"weights of class {label + 1}")
+    return [(s * w, part) for s, law in zip(shares, laws, strict=True) for w, part in parts_of(law)]
 
 
 def _shares(values: Sequence[float], what: str) -> Array:
