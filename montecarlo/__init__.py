@@ -7,11 +7,10 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "rules.classifier": ["REJECT"],
-    "rules.nearest_estimators": [
-        "KNN", "Reject", "Wilson", "Holdout", "Multiedit", "Condense", "EditReject",
-    ],
-    "rules.linear_estimators": ["Fisher", "LeastSquares", "Perceptron", "FewestErrors"],
+    "rules.reject": ["REJECT"],
+    "estimators.nearest": ["KNN", "Reject"],
+    "estimators.editing": ["Wilson", "Holdout", "Multiedit", "Condense", "EditReject"],
+    "estimators.linear": ["Fisher", "LeastSquares", "Perceptron", "FewestErrors"],
     "engines.estimate": ["Estimate"],
     "sweeps": ["sweep", "read_results", "SweepFailed"],
     "sweeps.exact": ["theory_rows"],
@@ -20,7 +19,7 @@ _HOMES = {
     "plotting.results": ["plot", "plot_curves", "plot_heat_map"],
     "claims": ["claim", "verify", "Reading", "Interrupted"],
     "report": ["write_report"],
-}  # fmt: skip
+}
 __all__ = [name for names in _HOMES.values() for name in names]
 
 

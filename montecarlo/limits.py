@@ -1,14 +1,15 @@
 """The stated limits on what may be asked, and the checks that hold numbers to them."""
 
-import os
 from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+from theory import machine
 from theory.basics import InputError
 
 MOST_CELLS = 200_000
 MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
+SLIGHT_MEMORY = 2**26  # bytes, for which it is not worth asking whether they are free
 SMALLEST_SE = 1e-15
 RANGES = {
     "n": (1, 10**100),
@@ -39,11 +40,9 @@ def as_typed(number: float) -> int:
 
 def check_k(k: int, n: int) -> None:
     if not 1 <= k <= n:
-        raise InputError(f"k = {k} must be from 1 to the number of points, N = {n}")
+        raise InputError(f"k = {k} must be from 1 to N = {n} samples")
 
 
 def cores(jobs: int | None) -> int:
     """How many threads to use: by default, one for each core that this process may run on."""
-    if jobs is not None:
-        return whole("jobs", jobs)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return machine.threads() if jobs is None else whole("jobs", jobs)

@@ -38,7 +38,8 @@ def condense(x, y):
     while grew:
         grew = False
         for i in range(len(y)):
-            if i not in store and verdict(x[store], y[store], x[i], 1) != y[i]:
+            squares = ((x[store] - x[i]) ** 2).sum(axis=1)
+            if i not in store and set(y[store][squares == squares.min()]) != {y[i]}:
                 store, grew = sorted([*store, i]), True
     return store
 

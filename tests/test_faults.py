@@ -12,7 +12,7 @@ from montecarlo.claims import CLAIMS
 from montecarlo.claims.verdicts import Check
 from montecarlo.neighbours import Index
 from montecarlo.rules.editing import Edited
-from montecarlo.rules.voting import vote
+from montecarlo.rules.voting import fresh_keys, vote
 from tests.support import REFERENCE
 from theory.nearest import cover_hart, tangent, two_class_error
 
@@ -46,7 +46,7 @@ def not_the_least_majorant(bayes, k):
 
 
 def judging_itself(x, y, rng, k, quorum=0, jobs=1):
-    return np.arange(len(y)), vote(Index(x), y, x, k, rng, quorum)
+    return np.arange(len(y)), vote(Index(x), y, x, k, fresh_keys(len(y), rng), quorum)
 
 
 def no_editing(judge, x, y, rng):

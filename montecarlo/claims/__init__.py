@@ -71,6 +71,7 @@ class Interrupted(KeyboardInterrupt):
     """Ctrl-C during `verify`; `run` has the claims that had finished."""
 
     def __init__(self, run: Verification) -> None:
+        super().__init__(run)
         self.run = run
 
 
@@ -146,7 +147,7 @@ def find_claim(name: str | Claim) -> Claim:
         hint = f"did you mean {close[0]}?" if close else "`bayesgap list` shows them"
         hint = f"name one in that file, as {name}:NAME" if name.endswith(".py") else hint
         raise InputError(f"unknown claim {name!r}: {hint}")
-    found, _ = user_code.imported(home, attribute.replace("-", "_"), "claim")
+    found = user_code.imported(home, attribute.replace("-", "_"), "claim")
     if not (isinstance(found, Claim) or isgeneratorfunction(found)):
         raise InputError(f"{name} is not a claim: it must be a function that yields checks")
     return replace(find_claim(found), source=name)

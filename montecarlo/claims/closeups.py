@@ -10,7 +10,7 @@ from numpy.random import Generator
 from montecarlo.engines.cell import Cell, Scores
 from montecarlo.neighbours import Index
 from montecarlo.rules.editing import stays
-from montecarlo.rules.voting import REJECTED, vote
+from montecarlo.rules.voting import REJECTED, fresh_keys, vote
 from theory.basics import Array
 
 # Rare labels are drawn with at least this chance, and weighted. Two of five votes are then rare
@@ -67,7 +67,8 @@ class _Rule:
         size = k + 1  # so that the search has a point to leave out
         labels, log_weights = self._survivors(rows.repeat(size), rounds)
         points, queries = self._rng.random((len(labels), 1)), self._rng.random((len(rows), 1))
-        decided = vote(Index(points, len(rows)), labels, queries, k, self._rng, quorum)
+        keys = fresh_keys(len(rows), self._rng)
+        decided = vote(Index(points, len(rows)), labels, queries, k, keys, quorum)
         return decided, log_weights.reshape(-1, size).sum(axis=1)
 
     def _survivors(self, rows: Array, rounds: int) -> tuple[Array, Array]:

@@ -1,26 +1,30 @@
-"""What every estimator shares: checked arrays, any labels, and scikit-learn's conventions."""
+"""What every estimator shares: checked arrays, and classes numbered from 0."""
 
-from dataclasses import dataclass, fields
-from enum import Enum
+import contextlib
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from montecarlo.rules.voting import REJECTED
+from montecarlo.rules.reject import with_reject
 from theory.basics import Array, InputError
 
 
-class Decision(Enum):
-    REJECT = "reject"
+class NotFitted(InputError, NotFittedError):
+    """Our users catch the one, and scikit-learn the other."""
 
 
-REJECT = Decision.REJECT  # equal to no label, not even to the string "reject"
+class WrongType(InputError, TypeError):
+    """Likewise."""
 
 
-@dataclass(eq=False)
-class Classifier:
-    """A subclass lists its parameters as fields, and works on classes numbered from 0."""
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A subclass is a dataclass of its parameters, with `_fit` and `_decide`."""
 
     rejects = False
 
@@ -30,66 +34,93 @@ class Classifier:
     def _decide(self, x: Array) -> Array:
         raise NotImplementedError
 
-    def fit(self, x: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on points, one to a row (or a flat list, on the line), and their labels."""
-        points, labels = _points(x), np.asarray(y)
-        if labels.shape != (len(points),) or not len(points):
-            raise InputError(f"need one label for each point: {len(points)} points, {labels.shape}")
-        if len(missing := np.flatnonzero(labels != labels)):
-            raise InputError(f"the label in row {missing[0]} is missing")
-        try:
-            self.classes_ = np.unique(labels)
-        except TypeError:
-            raise InputError("the labels must be all numbers or all text, none missing") from None
-        self.n_features_in_ = points.shape[1]
-        numbered = np.searchsorted(self.classes_, labels)
-        self._fit(points, numbered.astype(np.int16 if len(self.classes_) < 2**15 else np.int32))
+        with as_input_errors():
+            x, labels = self._points(X, fitting=True), _labels(y)
+        if len(labels) != len(x):
+            raise InputError(f"need a label for each point: {len(x)} points, {len(labels)} labels")
+        self.classes_, numbered = _numbered(labels)
+        self._names = with_reject(self.classes_) if self.rejects else self.classes_
+        if self.rejects:
+            self.reject_label_ = self._names.tolist()[-1]
+        self._fit(x, numbered.astype(np.int16 if len(self.classes_) < 2**15 else np.int32))
         return self
 
-    def predict(self, x: ArrayLike) -> Array:
-        """Each point's label; a rule that rejects gives an object array that may hold REJECT."""
-        if not hasattr(self, "classes_"):
-            raise InputError(f"call fit on this {type(self).__name__} before predict")
-        points = _points(x)
-        if points.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"the points have {points.shape[1]} columns, not {self.n_features_in_}"
-            )
-        decided = self._decide(points)
-        if not self.rejects:
-            return self.classes_[decided]
-        labels = self.classes_.astype(object)[decided]
-        labels[decided == REJECTED] = REJECT
-        return labels
+    def predict(self, X: ArrayLike) -> Array:
+        """Each point's label. A rule that rejects may give `reject_label_`, which equals REJECT."""
+        decided = self._decide(self._queries(X))
+        return self._names[decided]
 
-    def score(self, x: ArrayLike, y: ArrayLike) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """The share of all points that are labelled correctly."""
-        return float(np.mean(self.predict(x) == np.asarray(y)))
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        with as_input_errors():
+            return super().score(X, y, sample_weight)
 
     def set_params(self, **parameters: Any) -> Self:
-        if unknown := parameters.keys() - self.get_params().keys():
-            raise InputError(f"{type(self).__name__} has no parameter {min(unknown)!r}")
-        vars(self).update(parameters)
-        return self
+        with as_input_errors():
+            return super().set_params(**parameters)
 
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, Tags, TargetTags
+    def _queries(self, X: ArrayLike) -> Array:
+        with as_input_errors():
+            self._check_fitted()
+            return self._points(X, fitting=False)
 
-        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags())
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "classes_"):
+            check_is_fitted(self, "classes_")
+
+    def _points(self, X: Any, fitting: bool) -> Array:
+        flat = isinstance(X, list | tuple | range) and not np.ndim(X[:1] or 0) > 1
+        if flat or getattr(X, "ndim", 2) == 1:
+            X = np.reshape(X, (-1, 1)) if fitting or self.n_features_in_ == 1 else X
+        x = X
+        if not (type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size):
+            options = {"ensure_all_finite": False, "ensure_min_samples": int(fitting)}
+            x = check_array(X, dtype=float, estimator=self, input_name="X", **options)
+        validate_data(self, X, reset=fitting, skip_check_array=True)
+        if not np.isfinite(x).all():
+            raise InputError(f"row {np.argmin(np.isfinite(x).all(axis=1))} has NaN or infinity")
+        return x
 
 
-def _points(x: ArrayLike) -> Array:
+@contextlib.contextmanager
+def as_input_errors() -> Iterator[None]:
+    """scikit-learn's complaints, as ours."""
     try:
-        points = np.asarray(x, float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"the points must be a table of numbers: {error}") from None
-    points = points[:, None] if points.ndim == 1 else points
-    if points.ndim != 2 or not points.shape[1]:
-        raise InputError(f"the points must be rows of a table, not of shape {points.shape}")
-    if not np.isfinite(points).all():
-        row = np.flatnonzero(~np.isfinite(points).all(axis=1))[0]
-        raise InputError(f"row {row} has NaN or infinity")
-    return points
+        yield
+    except NotFittedError as error:
+        raise NotFitted(str(error)) from None
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    except TypeError as error:
+        raise WrongType(str(error)) from None
+
+
+def _labels(y: Any) -> Array:
+    if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU":
+        return y
+    # As objects first: among text, NumPy would make a missing label the word "nan".
+    labels = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
+    if labels.dtype.kind in "Of":
+        from pandas import isna
+
+        if len(missing := np.flatnonzero(isna(labels))):
+            raise InputError(f"the label in row {missing[0]} is missing, or NaN")
+    if labels.dtype == object:
+        words = {issubclass(kind, str) for kind in set(map(type, labels))}
+        if len(words) > 1:
+            raise InputError("the labels must be all numbers or all text")
+        if isinstance(y, list | tuple) or words == {False}:
+            labels = np.array(labels.tolist())
+    check_classification_targets(labels)
+    return labels
+
+
+def _numbered(labels: Array) -> tuple[Array, Array]:
+    """The classes in order, and each label's place among them."""
+    if labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() < 2**10:  # with no sort
+        present = np.bincount(labels) > 0
+        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[labels]
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels)

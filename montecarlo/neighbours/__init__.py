@@ -7,11 +7,12 @@ from functools import cached_property, partial
 import numpy as np
 
 from montecarlo.limits import check_k
-from montecarlo.neighbours import line, scan, walk
+from montecarlo.neighbours import line, scan, ties, walk
 from montecarlo.neighbours.tree import Tree, build, home_leaves, route
 from theory.basics import Array, InputError
 
-Finder = Callable[[int, int], Array]  # the neighbours of a run of the reordered queries
+# For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
+Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
@@ -19,7 +20,8 @@ LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 class Index:
     """Finite points, or several samples of equal size one after another, ready to be searched.
 
-    Of two points at one distance the earlier row is the nearer, so rows should be in random order.
+    Of two points at one distance the earlier row is the nearer, unless the queries come with keys,
+    by which each then draws its own.
     """
 
     def __init__(self, points: Array, samples: int = 1, kernel: str | None = None) -> None:
@@ -33,14 +35,26 @@ class Index:
         )
         self.points = points if self._scale == 1 else points * self._scale
 
-    def nearest(self, queries: Array, k: int, jobs: int = 1) -> Array:
+    def nearest(self, queries: Array, k: int, jobs: int = 1, keys: Array | None = None) -> Array:
         """Each query's k nearest rows, nearest first."""
         found = np.empty((len(queries), k), np.int32)
-        self.search(queries, k, found.__setitem__, jobs)
+        self.search(queries, k, found.__setitem__, jobs, keys)
         return found
 
+    def distances(self, queries: Array, rows: Array) -> Array:
+        """From each query to each of its rows."""
+        squares = np.zeros(rows.shape)
+        for column, asked in zip(self.points.T, queries.T * self._scale, strict=True):
+            squares += (column[rows] - asked[:, None]) ** 2
+        return np.sqrt(squares) / self._scale
+
     def search(
-        self, queries: Array | None, k: int, visit: Callable[[Array, Array], object], jobs: int = 1
+        self,
+        queries: Array | None,
+        k: int,
+        visit: Callable[[Array, Array], object],
+        jobs: int = 1,
+        keys: Array | None = None,
     ) -> None:
         """Call `visit(query rows, their neighbours)` on batches that cover the queries.
 
@@ -61,7 +75,12 @@ class Index:
 
         def batch(start: int) -> None:
             stop = min(start + step, total)
-            visit(order[start:stop], find(start, stop))
+            rows, (found, tied) = order[start:stop], find(start, stop)
+            if keys is not None and tied.any():
+                own, asked = found[tied], (self.points if queries is None else queries)[rows[tied]]
+                ties.redraw(self.tree, self.points, asked, keys[rows[tied]], own)
+                found[tied] = own
+            visit(rows, found)
 
         starts = range(0, total, step)
         if jobs > 1 and total * (k + self.dim**2) > 50_000:  # or starting threads costs more
@@ -93,8 +112,10 @@ class Index:
         return scan.Blocks.of(self.points, self.samples)
 
     @cached_property
-    def _apart(self) -> list["Index"]:
-        return [Index(sample, kernel="tree") for sample in np.split(self.points, self.samples)]
+    def _apart(self) -> list[Tree]:
+        if self.samples == 1:
+            return [self.tree]
+        return [build(sample, 1) for sample in np.split(self.points, self.samples)]
 
     def _by_line(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
         if not self._line.distinct:  # the sort does not keep equal points in the order of rows
@@ -113,12 +134,15 @@ class Index:
         queries = blocks.points if queries is None else np.require(queries, requirements=["C", "W"])
         each = len(queries) // self.samples
 
-        def find(start: int, stop: int) -> Array:
-            found = scan.scan(blocks, queries, each, start, stop, k)
+        def find(start: int, stop: int) -> tuple[Array, Array]:
+            found, tied = scan.scan(blocks, queries, each, start, stop, k)
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
-                own, first = left[left // each == sample], sample * self.size
-                found[own - start] = first + self._apart[sample].nearest(queries[own], k)
-            return found
+                own = left[left // each == sample]
+                columns, order, homes = route(tree := self._apart[sample], queries[own], 1)
+                at = own[order[: len(own)]] - start
+                found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k)
+                found[at] += sample * self.size
+            return found, tied
 
         return np.arange(len(queries), dtype=np.int32), find

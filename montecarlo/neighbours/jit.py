@@ -12,6 +12,7 @@ import numpy as np
 from numba.core import event
 
 log = logging.getLogger(__name__)
+_kernels: list[object] = []
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -22,9 +23,11 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     function.__qualname__ += "_" + _digest(*folders)
     options |= {"nogil": True, "error_model": "numpy"}
     try:
-        return numba.njit(function, cache=True, **options)
+        compiled = numba.njit(function, cache=True, **options)
     except RuntimeError:  # nowhere to write a cache
-        return numba.njit(function, **options)
+        compiled = numba.njit(function, **options)
+    _kernels.append(compiled)
+    return compiled
 
 
 def bare_kernel(function: Callable[..., Any]) -> Any:
@@ -48,8 +51,8 @@ class _Announcer(event.Listener):
     said = False
 
     def on_start(self, compilation: Any) -> None:
-        ours = compilation.data["dispatcher"].py_func.__module__.startswith("montecarlo.")
-        if ours and not self.said:
+        """numba tells of every compilation in the process, whoever's it is."""
+        if not self.said and compilation.data["dispatcher"] in _kernels:
             self.said = True
             log.info("Compiling the kernels; later runs reuse them.")
 

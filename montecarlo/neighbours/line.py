@@ -23,11 +23,11 @@ class Line(NamedTuple):
         return cls(values, rows, _arrange(x, np.argsort(x), values, rows))
 
 
-def along(line: Line, queries: Line, start: int, stop: int, k: int) -> Array:
-    """The k nearest rows to the sorted queries from `start` to `stop`."""
-    out = np.empty((stop - start, k), np.int32)
-    _along(line.values, line.rows, queries.values, start, np.empty(64, np.uint64), out)
-    return out
+def along(line: Line, queries: Line, start: int, stop: int, k: int) -> tuple[Array, Array]:
+    """The k nearest rows to the sorted queries from `start` to `stop`, and their ties."""
+    out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
+    _along(line.values, line.rows, queries.values, start, np.empty(64, np.uint64), out, tied)
+    return out, tied
 
 
 @bare_kernel
@@ -43,7 +43,7 @@ def _arrange(x: Array, order: Array, values: Array, rows: Array) -> bool:
 
 @bare_kernel
 def _along(
-    values: Array, rows: Array, queries: Array, start: int, lefts: Array, out: Array
+    values: Array, rows: Array, queries: Array, start: int, lefts: Array, out: Array, tied: Array
 ) -> None:
     each, done, one = queries.shape[1] - 2, 0, np.uint64(1)
     while done < len(out):
@@ -69,5 +69,5 @@ def _along(
                 # In arithmetic, since a branch here would be a coin toss.
                 go_left = (before < after) | ((before == after) & (lower < upper))
                 out[np.uint64(done + i), j] = upper + go_left * (lower - upper)
-                lefts[i] = left - np.uint64(go_left)
+                lefts[i], tied[np.uint64(done + i)] = left - np.uint64(go_left), before == after
         done += len(some)

@@ -54,8 +54,10 @@ class Group(NamedTuple):
 
 
 @kernel
-def scan(blocks: Blocks, queries: Array, each: int, start: int, stop: int, k: int) -> Array:
-    """The k nearest rows to these queries, of which each sample has `each`, or UNANSWERED."""
+def scan(
+    blocks: Blocks, queries: Array, each: int, start: int, stop: int, k: int
+) -> tuple[Array, Array]:
+    """The k nearest rows, or UNANSWERED, and ties. Each sample has `each` of the queries."""
     d, size = queries.shape[1], len(blocks.points) // len(blocks.packed)
     room = crowded(k) + BLOCK + 2 * LANES
     group = Group(
@@ -68,16 +70,17 @@ def scan(blocks: Blocks, queries: Array, each: int, start: int, stop: int, k: in
     )
     exact, ranks = np.empty(room), np.empty(room, np.float32)
     out, offsets = np.empty((stop - start, k), np.int32), np.arange(BLOCK, dtype=np.int32)
-    at = start
+    at, tied = start, np.empty(stop - start, np.bool_)
     while at < stop:
         sample = at // each
         members = min(GROUP, stop - at, (sample + 1) * each - at)
         _enter(blocks, queries[at : at + members], group)
         _sift(blocks.packed[sample], sample * size, size, group, members, offsets, k)
         for i in range(members):
-            _recheck(blocks.points, queries[at + i], group, i, exact, ranks, out[at + i - start])
+            own = at + i - start
+            tied[own] = _recheck(blocks.points, queries[at + i], group, i, exact, ranks, out[own])
         at += members
-    return out
+    return out, tied
 
 
 @bare_kernel
@@ -177,16 +180,16 @@ def _cut_back(group: Group, i: int, k: int) -> None:
 @bare_kernel
 def _recheck(
     points: Array, query: Array, group: Group, i: int, exact: Array, ranks: Array, out: Array
-) -> None:
+) -> bool:
     if group.lengths[i]:
         _cut_back(group, i, len(out))
     rows, m = group.rows[i], group.lengths[i]
     if m == 0:
         out[0] = UNANSWERED
-        return
+        return False
     for j in range(m):
         exact[j] = _squared_distance(points[rows[j]], query)
-    shortlist.write_nearest(exact, rows, m, ranks, out)
+    return shortlist.write_nearest(exact, rows, m, ranks, out)
 
 
 def _squared_distance(p: Array, q: Array) -> float:

@@ -102,8 +102,8 @@ def kth_bound(distances: Array, m: int, k: int) -> float:
 
 
 @bare_kernel
-def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Array) -> None:
-    """Fill `out` with the nearest rows of the list, in order."""
+def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Array) -> bool:
+    """Fill `out` with the nearest rows, in order; returns whether the next ties with the last."""
     k, total = len(out), 0
     if m <= LONG:
         for i in range(0, m, LANES):
@@ -114,10 +114,12 @@ def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Arra
             out[min(rank, np.uint64(k - 1))] = rows[i]
             total, last = total + int(ranks[i]), rows[i] if rank == k - 1 else last
         out[k - 1] = last
-    if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
-        heapsort(distances, rows, m)
-        for i in range(k):
-            out[i] = rows[i]
+    if total == m * (m - 1) // 2:  # equal distances would share a rank, and leave the sum short
+        return False
+    heapsort(distances, rows, m)
+    for i in range(k):
+        out[i] = rows[i]
+    return m > k and distances[k] == distances[k - 1]
 
 
 @bare_kernel

@@ -1,7 +1,7 @@
 """A k-d tree, built by splitting each tight box at the middle of its longest side.
 
 Points are stored axis by axis and moved a vector at a time. Every move is stable, so a leaf of
-identical points lists them by row, and only its first k can matter.
+identical points lists them by row, and only its first few can matter.
 """
 
 from typing import NamedTuple

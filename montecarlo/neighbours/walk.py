@@ -40,20 +40,22 @@ class Packet(NamedTuple):
     effort: Array  # one number: how many points all lanes have looked at
 
 
-def walk(tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int) -> Array:
-    """The k nearest rows to the routed queries from `start` to `stop`."""
-    return _walked(tree, columns, homes, start, stop, k)[0]
+def walk(
+    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
+) -> tuple[Array, Array]:
+    """The k nearest rows to the routed queries from `start` to `stop`, and their ties."""
+    return _walked(tree, columns, homes, start, stop, k)[:2]
 
 
 def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
     """How much of the first sample these queries must look at, on average."""
     columns, _, homes = route(tree, queries, 1)
-    return _walked(tree, columns, homes, 0, len(queries), k)[1] / len(queries) / tree.size
+    return _walked(tree, columns, homes, 0, len(queries), k)[2] / len(queries) / tree.size
 
 
 def _walked(
     tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
-) -> tuple[Array, int]:
+) -> tuple[Array, Array, int]:
     room = shortlist.capacity(k)
     packet = Packet(
         np.empty((len(columns), LANES)),
@@ -65,8 +67,9 @@ def _walked(
         np.zeros(1, np.int64),
     )
     out, stack = np.empty((stop - start, k), np.int32), np.empty(depth(tree) + 2, np.int64)
-    _walk(tree, columns, homes, start, packet, stack, np.empty(room, np.float32), out)
-    return out, int(packet.effort[0])
+    tied = np.empty(stop - start, bool)
+    _walk(tree, columns, homes, start, packet, stack, np.empty(room, np.float32), out, tied)
+    return out, tied, int(packet.effort[0])
 
 
 @bare_kernel
@@ -79,6 +82,7 @@ def _walk(
     stack: Array,
     ranks: Array,
     out: Array,
+    tied: Array,
 ) -> None:
     (total, k), done = out.shape, 0
     while done < total:
@@ -95,11 +99,11 @@ def _walk(
         for lane in range(lanes):
             distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
             if k == 1:
-                out[done + lane, 0] = rows[0]
+                out[done + lane, 0], tied[done + lane] = rows[0], m > 1
                 continue
             if m > k + LANES:
                 m = keep_within(distances, rows, m, kth_bound(distances, m, k))
-            shortlist.write_nearest(distances, rows, m, ranks, out[done + lane])
+            tied[done + lane] = shortlist.write_nearest(distances, rows, m, ranks, out[done + lane])
         done += lanes
 
 
@@ -152,7 +156,7 @@ def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k:
 @helper
 def _span(tree: Tree, leaf: int, k: int) -> tuple[np.int64, np.int64]:
     start, stop = np.int64(tree.nodes[leaf, START]), np.int64(tree.nodes[leaf, STOP])
-    return start, min(stop, start + k) if tree.nodes[leaf, CHILD] == COPIES else stop
+    return start, min(stop, start + k + 1) if tree.nodes[leaf, CHILD] == COPIES else stop
 
 
 @helper
@@ -174,7 +178,7 @@ def _look(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) 
                 hits = (these <= nearest) & here | ((those <= nearest) & there) << LANES
                 row = tree.rows[i + first(hits)]  # a leaf's rows ascend, so this is the lowest
                 rows[0] = row if nearest < bound else min(row, rows[0])
-                packet.bounds[lane] = nearest
+                packet.bounds[lane], m = nearest, count(hits) + (m if nearest == bound else 0)
             continue
         here, there = here & (these <= bound), there & (those <= bound)
         m = offer(distances, rows, m, these, load(tree.rows, i), here)
@@ -191,5 +195,5 @@ def _cut_back(packet: Packet, lane: int, m: int, k: int) -> int:
     m = keep_within(distances, rows, m, packet.bounds[lane])
     if m > k + spare(k):
         heapsort(distances, rows, m)
-        packet.bounds[lane], m = distances[k - 1], k
+        packet.bounds[lane], m = distances[k - 1], k + 1  # the one more shows a tie
     return m

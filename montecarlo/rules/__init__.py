@@ -1,1 +1,1 @@
-"""Classification rules on plain arrays, and the estimators that offer them to users."""
+"""Classification rules on plain arrays."""

@@ -1,4 +1,4 @@
-"""Hart's condensing: keep only the points that the ones kept so far would misclassify.
+"""Hart's condensing: keep only the points that the ones kept so far might misclassify.
 
 The store grows inside a k-d tree of the whole sample. Each node knows the box of its stored points
 and when it last gained one, so a later pass looks only at what is new since a point's last turn.
@@ -13,10 +13,12 @@ from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree, depth
 from theory.basics import Array
 
+MIXED = -2  # in place of a label, where points of several are equally near
+
 
 class Store(NamedTuple):
     points: Array  # each leaf's stored points, from the leaf's own start
-    rows: Array
+    labels: Array
     filled: Array  # how many, by node
     boxes: Array
     latest: Array  # the store's size when the node last gained a point
@@ -63,16 +65,16 @@ def _passes(
             best = _nearest(tree, store, x[row], checked[row], distances[row], nearest[row])
             distances[row], nearest[row] = best
             checked[row] = size
-            if size == 0 or y[nearest[row]] != y[row]:
+            if size == 0 or nearest[row] != y[row]:
                 size, kept[row] = size + 1, True
-                _add(tree, store, x[row], row, size)
+                _add(tree, store, x[row], y[row], size)
 
 
 @helper
 def _nearest(
-    tree: Tree, store: Store, point: Array, since: int, distance: float, row: int
+    tree: Tree, store: Store, point: Array, since: int, distance: float, label: int
 ) -> tuple[float, int]:
-    """The best of (distance, row) and of the points stored after the store had this size."""
+    """The best of (distance, label) and of the points stored after the store had this size."""
     store.stack[0], top = 0, 1
     while top:
         top -= 1
@@ -94,13 +96,15 @@ def _nearest(
             squared = 0.0
             for a in range(len(point)):
                 squared += (store.points[i, a] - point[a]) ** 2
-            if squared < distance or (squared == distance and store.rows[i] < row):
-                distance, row = squared, store.rows[i]
-    return distance, row
+            if squared < distance:
+                distance, label = squared, store.labels[i]
+            elif squared == distance and store.labels[i] != label:
+                label = MIXED
+    return distance, label
 
 
 @helper
-def _add(tree: Tree, store: Store, point: Array, row: int, size: int) -> None:
+def _add(tree: Tree, store: Store, point: Array, label: int, size: int) -> None:
     node = np.int64(0)
     while True:
         store.latest[node] = size
@@ -112,12 +116,12 @@ def _add(tree: Tree, store: Store, point: Array, row: int, size: int) -> None:
         node = _side(tree, node, point)
     at = tree.nodes[node, START]
     if tree.nodes[node, CHILD] == COPIES and store.filled[node]:
-        store.rows[at] = min(store.rows[at], row)  # of identical points only the first is ever met
+        store.labels[at] = label if store.labels[at] == label else MIXED  # one stands for all
         return
     at += store.filled[node]
     for a in range(len(point)):
         store.points[at, a] = point[a]
-    store.rows[at] = row
+    store.labels[at] = label
     store.filled[node] += 1
 
 

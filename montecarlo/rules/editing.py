@@ -12,7 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from montecarlo.neighbours import Index
-from montecarlo.rules.voting import REJECTED, vote
+from montecarlo.rules.voting import REJECTED, fresh_keys, vote
 from theory.basics import Array, InputError
 
 Verdicts = tuple[Array, Array] | None
@@ -45,7 +45,7 @@ def wilson(x: Array, y: Array, rng: Generator, k: int, quorum: int = 0, jobs: in
     """Judge every point by all the others."""
     if len(y) <= k:
         return None
-    return np.arange(len(y)), vote(Index(x), y, None, k, rng, quorum, jobs)
+    return np.arange(len(y)), vote(Index(x), y, None, k, fresh_keys(len(y), rng), quorum, jobs)
 
 
 def holdout(
@@ -55,8 +55,8 @@ def holdout(
     if not can_split(len(y), k, ratio):
         return None
     edited, reference = np.split(rng.permutation(len(y)), [edited_size(len(y), ratio)])
-    judges = Index(pick(x, reference))
-    return edited, vote(judges, y[reference], pick(x, edited), k, rng, quorum, jobs)
+    judges, keys = Index(pick(x, reference)), fresh_keys(len(edited), rng)
+    return edited, vote(judges, y[reference], pick(x, edited), k, keys, quorum, jobs)
 
 
 def multiedit(x: Array, y: Array, rng: Generator, parts: int, jobs: int = 1) -> Verdicts:
@@ -68,8 +68,8 @@ def multiedit(x: Array, y: Array, rng: Generator, parts: int, jobs: int = 1) -> 
     points, decided = [pick(x, rows) for rows in dealt], np.empty_like(y)
     for part in range(parts):
         after = (part + 1) % parts
-        judges = Index(points[after])
-        decided[part::parts] = vote(judges, y[dealt[after]], points[part], 1, rng, jobs=jobs)
+        judges, keys = Index(points[after]), fresh_keys(len(points[part]), rng)
+        decided[part::parts] = vote(judges, y[dealt[after]], points[part], 1, keys, jobs=jobs)
     return order, decided
 
 

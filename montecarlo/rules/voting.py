@@ -4,9 +4,11 @@ import numpy as np
 
 from montecarlo.neighbours import Index
 from montecarlo.neighbours.jit import kernel
+from montecarlo.neighbours.ties import uniform
 from theory.basics import Array
 
 REJECTED = -1
+NO_SHARES = np.empty((0, 0))
 
 
 def vote(
@@ -14,23 +16,28 @@ def vote(
     labels: Array,
     queries: Array | None,
     k: int,
-    rng: np.random.Generator,
+    keys: Array,
     quorum: int = 0,
     jobs: int = 1,
+    shares: Array | None = None,
 ) -> Array:
     """The class with most of each query's k votes, or REJECTED if they fall short of the quorum.
 
-    A tie is split at random. With no queries, each indexed point is judged by all the others.
+    Each query's key breaks its ties, of distance and of votes. With no queries, each indexed point
+    is judged by all the others. `shares` gains each label's share of each query's votes.
     """
-    leave_out = queries is None
-    n, classes = len(labels if queries is None else queries), int(labels.max()) + 1
-    decided, luck = np.empty(n, labels.dtype), rng.random(n if k > 1 else 0)
+    leave_out, classes = queries is None, int(labels.max()) + 1
+    decided, tallies = np.empty(len(keys), labels.dtype), NO_SHARES if shares is None else shares
 
     def visit(rows: Array, neighbours: Array) -> None:
-        _decide(rows, neighbours, labels, classes, leave_out, quorum, luck, decided)
+        _decide(rows, neighbours, labels, classes, leave_out, quorum, keys, decided, tallies)
 
-    index.search(queries, k + leave_out, visit, jobs)
+    index.search(queries, k + leave_out, visit, jobs, keys)
     return decided
+
+
+def fresh_keys(n: int, rng: np.random.Generator) -> Array:
+    return rng.bit_generator.random_raw(n)
 
 
 @kernel
@@ -41,8 +48,9 @@ def _decide(
     classes: int,
     leave_out: bool,
     quorum: int,
-    luck: Array,
+    keys: Array,
     decided: Array,
+    shares: Array,
 ) -> None:
     k = neighbours.shape[1] - leave_out
     counts, votes = np.zeros(classes + 1, np.int64), np.empty(k, labels.dtype)  # last: REJECTED
@@ -55,7 +63,9 @@ def _decide(
             top = max(top, counts[votes[j]])
         for j in range(k):
             label = votes[leaders] = votes[j]
+            if len(shares):
+                shares[row, label] += counts[label] / k
             leaders += counts[label] == top
             counts[label] = 0
-        chosen = votes[int(luck[row] * leaders) if leaders > 1 else 0]
+        chosen = votes[int(uniform(keys[row], 0) * leaders) if leaders > 1 else 0]
         decided[row] = chosen if top >= quorum else REJECTED
