@@ -43,8 +43,8 @@ def sigmas(row, value, uncertainty=0.0, measure="error"):
     return abs(row[measure] - value) / np.hypot(row[f"{measure}_se"], uncertainty)
 
 
-def command(*words, **options):
-    words = [BAYESGAP, *map(str, words)]
+def command(*words, program=BAYESGAP, **options):
+    words = [program, *map(str, words)]
     return subprocess.run(words, capture_output=True, encoding="utf-8", check=False, **options)
 
 

@@ -158,4 +158,4 @@ def test_light_commands_load_nothing_heavy(line, monkeypatch):
     loaded = {row.rpartition("|")[2].strip() for row in done.stderr.splitlines()}
     assert done.returncode == 0
     assert "typer" in loaded
-    assert not loaded & {"numba", "pandas", "matplotlib"}
+    assert not loaded & {"numba", "pandas", "matplotlib", "sklearn"}

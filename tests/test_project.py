@@ -9,8 +9,8 @@ import pytest
 from tests.support import ROOT, command
 
 LAYERS = [
-    "theory", "limits", "language", "user_code", "neighbours", "rules", "engines", "catalogue",
-    "sweeps", "plotting", "claims", "report", "cli",
+    "theory", "limits", "language", "user_code", "files", "neighbours", "rules", "estimators",
+    "engines", "catalogue", "tables", "sweeps", "plotting", "claims", "report", "cli", "__main__",
 ]  # fmt: skip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

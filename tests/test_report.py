@@ -63,3 +63,34 @@ def test_in_chinese(tmp_path, caplog):
     assert not re.search(r"\b(the|of|holds)\b", text)
     assert "样本" not in caplog.text
     assert "垂直平分线" in (tmp_path / "figures" / "nn-boundary.csv").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"$\text{<script>alert(1)</script>}$",
+        r"$\text{<img src=x onerror=alert(1)>}$ <script>alert(1)</script>",
+        r"$\href{javascript:alert(1)}{x}$ $\style{position:fixed}{x}$",
+        r"$x^$ and $\frac{$ and $\left($",
+        "![gone](missing.png) ![private](/etc/hostname)",
+    ],
+)
+def test_a_docstring_stays_text(tmp_path, text):
+    def mine(lab):
+        yield mc.Reading("one", 1.0, 0.1).equals(1)
+
+    mine.__doc__ = f"So $a<b$, {text}\n\n{text}"
+    page = mc.write_report(mc.verify(mine), tmp_path).read_text("utf-8")
+    assert not re.search(r"<script|<img|<[^<>]*(javascript:|position:)", page)
+    assert not re.search(r"<script|<img|!\[", (tmp_path / "report.md").read_text("utf-8"))
+    assert re.search(r"<mi>a</mi><mo>[^<]+</mo><mi>b</mi>", page)
+
+
+def test_what_a_killed_run_left_is_cleared(tmp_path):
+    for name in (".draft-ab3_x9zq", ".draft-of-mine"):
+        (tmp_path / name).mkdir()
+    mc.write_report(mc.verify("myth-triangular", figures=False), tmp_path)
+    assert {path.name for path in tmp_path.glob(".*")} == {
+        ".bayesgap-report.json",
+        ".draft-of-mine",
+    }

@@ -1,9 +1,11 @@
 import csv
+import errno
 import resource
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,7 +13,6 @@ import pytest
 import montecarlo as mc
 from montecarlo.sweeps import sweep_rows
 from montecarlo.sweeps.results_file import results_file
-from montecarlo.sweeps.tally import Tally
 from tests.support import BAYESGAP, REFERENCE, command, heed_interrupts
 from theory import InputError, Problem, load_problem
 
@@ -31,24 +32,6 @@ LONG = [
     "--n",
 ]
 LONG += [",".join(map(str, range(1000, 1040))), "--out"]
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "results.csv"
-
-
-@pytest.fixture
-def simulated(monkeypatch):
-    """The n of every cell that is run."""
-    sizes, original = [], Tally.__init__
-
-    def record(self, cells, *rest):
-        sizes.extend(cell.n for cell in cells)
-        original(self, cells, *rest)
-
-    monkeypatch.setattr(Tally, "__init__", record)
-    return sizes
 
 
 def test_a_wider_grid_adds_only_what_is_missing(path, simulated):
@@ -84,6 +67,7 @@ def test_an_interrupted_run_carries_on(path, tmp_path, stop):
     assert 0 < len(mc.read_results(path)) < 40
     assert command(*LONG, path).stdout == command(*LONG, tmp_path / "unbroken.csv").stdout
     assert path.read_bytes() == (tmp_path / "unbroken.csv").read_bytes()
+    assert {each.name for each in tmp_path.iterdir()} == {"results.csv", "unbroken.csv"}
 
 
 def test_a_full_disk_leaves_the_file_whole(path):
@@ -93,6 +77,7 @@ def test_a_full_disk_leaves_the_file_whole(path):
     )
     assert done.returncode == 2
     assert "cannot save" in done.stderr
+    assert "1039" in done.stdout
     assert 1 <= len(mc.read_results(path)) < 40
 
 
@@ -105,7 +90,7 @@ def test_a_file_that_is_not_ours_is_left_alone(path, content):
 
 
 def test_a_file_in_use_is_refused(path):
-    with results_file(path, []):
+    with results_file(path):
         done = command(*LONG, path)
     assert done.returncode == 2
     assert "in use" in done.stderr
@@ -121,13 +106,13 @@ def test_after_a_spreadsheet_has_saved_it(path, simulated):
     )
     assert len(sweep_rows(*grid, m=[0, 1, 2], ratio="inf", out=path)) == 3
     assert len(simulated) == 3
-    assert pd.read_csv(path)["remark"].tolist()[:2] == ["also, mine", "mine"]
+    assert pd.read_csv(path)["remark"].tolist()[:2] == ["mine", "also, mine"]
 
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text.replace(",", ";"), "commas"),
+        (lambda text: text.replace(",knn,", ',"knn,') * 2, "line 2"),
         (lambda text: text.replace(",20,", ",twenty,"), "line 2: n cannot be 'twenty'"),
         (lambda text: text[:-30], "line 2 has"),
         (lambda text: text.replace("sweep-1", "sweep-9"), "format 'bayesgap-sweep-9'"),
@@ -163,3 +148,54 @@ def test_the_first_releases_rows_are_kept_and_run_again(path, caplog):
     assert table["version"].tolist() == ["0.1.0"] * 4 + [rows[0]["version"]] * 4
     drawn = [bars.lines[0].get_ydata() for bars in mc.plot(table[::-1], x="n").containers]
     assert sorted(y for ys in drawn for y in ys) == sorted(row["error"] for row in rows)
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_what_is_saved_during_a_run_is_kept(path, stale):
+    sweep_rows("gaussians", "knn", 20, out=path, **QUICK)
+    opened, edits = pd.read_csv(path), []
+
+    def edit(done, total):
+        if not edits and len(now := pd.read_csv(path)) > 1:
+            edits.append((opened if stale else now).assign(remark="mine"))
+            edits[0].to_csv(path, sep=";", decimal=",", index=False)
+
+    sweep_rows("gaussians", "knn", range(21, 400), out=path, progress=edit, jobs=1, **QUICK)
+    table = mc.read_results(path)
+    assert table["n"].tolist() == list(range(20, 400))
+    assert (table["remark"] == "mine").sum() == len(edits[0]) < len(table)
+
+
+def test_rows_that_the_file_will_not_take(path, monkeypatch, caplog, simulated):
+    sweep_rows("gaussians", "knn", 20, out=path, **QUICK)
+    before, replace = path.read_bytes(), Path.replace
+
+    def refuse(draft, target):
+        if target == path:
+            raise PermissionError(errno.EACCES, "in use by a spreadsheet")
+        return replace(draft, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", refuse)
+        assert len(sweep_rows("gaussians", "knn", [20, 30, 40], out=path, **QUICK)) == 3
+    assert path.read_bytes() == before
+    assert "in use by a spreadsheet" in caplog.text and "results-rescued.csv" in caplog.text
+    assert mc.read_results(path.with_stem("results-rescued"))["n"].tolist() == [30, 40]
+    sweep_rows("gaussians", "knn", [20, 30, 40], out=path, **QUICK)
+    assert mc.read_results(path)["n"].tolist() == simulated == [20, 30, 40]
+
+
+def test_a_file_that_is_spoilt_during_a_run_is_left_alone(path):
+    sweep_rows(
+        "gaussians", "knn", 20, out=path, progress=lambda *_: path.write_text("a,b"), **QUICK
+    )
+    assert path.read_text() == "a,b"
+    assert len(mc.read_results(path.with_stem("results-rescued"))) == 1
+
+
+def test_a_read_only_file_is_refused(path, simulated):
+    sweep_rows("gaussians", "knn", 20, out=path, **QUICK)
+    path.chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        sweep_rows("gaussians", "knn", 30, out=path, **QUICK)
+    assert simulated == [20]

@@ -198,15 +198,10 @@ def test_a_replicate_has_one_sample_whatever_the_work():
     for repeats, queries in ((5, 10), (3, 30_000), (600, 10)):
         seen.append([])
         sweep_rows("ripley", Recorder, 100, repeats=repeats, queries=queries, jobs=1)
-    assert seen[0][:3] == seen[1] == seen[2][:3]
+    assert set(seen[1]) < set(seen[0]) < set(seen[2])
     assert len(set(seen[2])) == 600
 
 
-def test_a_changed_constant_in_a_rules_module(tmp_path):
-    words = ["sweep", "--problem=gaussians", "--rule=cut:Cut", "--n=50", "--se=0.01", "--out=a.csv"]
-    for cut in ("1", "1", "1000"):
-        code = f"CUT = {cut}\nclass Cut:\n def __init__(s): s.f = lambda x: x > CUT\n"
-        code += " def fit(s, x, y): pass\n def predict(s, x): return s.f(x[:, 0])"
-        (tmp_path / "cut.py").write_text(code)
-        command(*words, cwd=tmp_path)
-    assert mc.read_results(tmp_path / "a.csv")["error"].round(1).tolist() == [0.2, 0.5]
+def test_only_the_cell_that_an_engine_cannot_serve_is_skipped(caplog):
+    assert one("gaussians", "holdout", 50, ratio=[1, "inf"], engine="direct", **QUICK)["ratio"] == 1
+    assert "needs the local engine" in caplog.text

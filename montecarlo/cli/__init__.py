@@ -1,5 +1,6 @@
 """The `bayesgap` command. Each subcommand imports what it needs only when it runs."""
 
+import io
 import os
 import sys
 from contextlib import redirect_stdout
@@ -209,6 +210,8 @@ def list_everything(form: Formatted = Format.table) -> None:
 
 def main() -> None:
     """Exit with 0 when done, 1 on a surprising verdict, and 2 on bad input."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most of our symbols
+        sys.stdout.reconfigure(errors="backslashreplace")
     with messages():
         try:
             status = app(sys.argv[1:] or ["--help"], standalone_mode=False)

@@ -34,9 +34,12 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
         spelled = [{k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows]
         print(json.dumps(spelled, indent=1, allow_nan=False))
     elif form == Format.csv:
-        from montecarlo.sweeps.tables import csv_text
+        from montecarlo.tables import csv_text
 
-        sys.stdout.write(csv_text(rows))
+        sys.stdout.flush()
+        sys.stdout.buffer.write(
+            csv_text(rows).encode()
+        )  # whatever the code page, so no name is lost
     else:
         _table(rows)
 

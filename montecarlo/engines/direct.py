@@ -47,6 +47,10 @@ class Trial:
         first = self._first if first is None else first
         return self._precision.stream(self.problem.digest, self.n, first, purpose)
 
+    def stream_of(self, replicate: int, purpose: str) -> np.random.Generator:
+        starved = self._starved.needed if self._starved else 0
+        return self.stream(f"{purpose} {starved}", self._first + replicate)
+
     @property
     def sample(self) -> tuple[Array, Array]:
         return self._drawn[:2]

@@ -1,6 +1,6 @@
 """How the direct engine trains and scores each kind of rule on a block of replicates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from montecarlo.rules.condensing import condense
 from montecarlo.rules.editing import Edited, Round, pick
 from montecarlo.rules.fewest_errors import fewest_errors as fit_fewest_errors
 from montecarlo.rules.perceptron import perceptron as train_perceptron
-from montecarlo.rules.voting import REJECTED
+from montecarlo.rules.voting import REJECTED, fresh_keys
 from theory.basics import Array
 from theory.linear import decide, exact_error, has_exact_error
 
@@ -122,13 +122,15 @@ def _classify(
     trial: Trial, samples: list[Edited], stalled: Array, hart: bool, rejects: bool
 ) -> Scores:
     decided, kept = np.zeros((trial.replicates, trial.each), int), np.zeros(trial.replicates)
+    rng = trial.stream("ties")
     for r, ((x, _, queries), (survivors, labels, _)) in enumerate(zip(trial, samples, strict=True)):
         x = pick(x, survivors)
         if hart:
             stored = condense(x, labels)
             x, labels = pick(x, stored), labels[stored]
         if len(labels):
-            decided[r], kept[r] = labels[Index(x).nearest(queries, 1)[:, 0]], len(labels) / trial.n
+            nearest = Index(x).nearest(queries, 1, keys=fresh_keys(len(queries), rng))
+            decided[r], kept[r] = labels[nearest[:, 0]], len(labels) / trial.n
     guessing = 1 - 1 / trial.problem.classes
     scores = {"error": np.where(kept > 0, trial.errors(decided.ravel()), guessing)}
     if rejects:
@@ -176,12 +178,3 @@ def _linear_errors(trial: Trial, weights: Array) -> Array:
     if has_exact_error(trial.problem) and not trial.counted:
         return exact_error(trial.problem, weights)
     return trial.errors(np.concatenate(list(map(decide, weights, trial.stacked(trial.queries)))))
-
-
-def fitted(classify: Callable[[Array, Array, Array], Array], trial: Trial) -> list[Scores]:
-    """Any rule, as a function from a sample and queries to classes."""
-    decided = [
-        np.full(trial.each, y[0]) if alone else classify(x, y, queries)
-        for (x, y, queries), alone in zip(trial, trial.one_class, strict=True)
-    ]
-    return [{"error": trial.errors(np.concatenate(decided)), "collapsed": trial.one_class}]

@@ -10,7 +10,7 @@ from montecarlo.language import speaking
 from montecarlo.plotting.canvas import add_legend, canvas, fonts, plotted_data, save
 from montecarlo.report import documents
 from montecarlo.report.folder import check_folder, replacing
-from montecarlo.sweeps.tables import csv_text
+from montecarlo.tables import csv_text
 from theory.problems.files import problem_text
 
 DOCUMENTS = ("report.md", "report.html", "verdicts.csv", "verdicts.tex", "checks.csv")

@@ -1,6 +1,5 @@
 """The report's text. The Markdown is written once, and the page is rendered from it."""
 
-import base64
 import platform
 import re
 import shlex
@@ -11,14 +10,11 @@ from typing import Any
 
 import jinja2
 import numpy as np
-from latex2mathml.converter import convert
-from markdown_it import MarkdownIt
-from mdit_py_plugins.anchors import anchors_plugin
-from mdit_py_plugins.dollarmath import dollarmath_plugin
 
 from montecarlo.claims import CLAIMS, SECTIONS, Outcome, Verification
 from montecarlo.claims.verdicts import ALPHA, Check
 from montecarlo.language import current, tr
+from montecarlo.report import markup
 from montecarlo.sweeps.rows import Row
 
 LIBRARIES = ("bayesgap", "numpy", "scipy", "numba", "matplotlib")
@@ -56,17 +52,7 @@ def markdown(run: Verification, folder: Path) -> str:
 
 
 def page(text: str, folder: Path) -> str:
-    """The Markdown as HTML that needs no network: formulas as MathML, figures inside it."""
-    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
-    parser.use(anchors_plugin, max_level=3).use(
-        dollarmath_plugin, renderer=lambda tex, _: convert(tex)
-    )
-    tokens = parser.parse(text)
-    for token in (child for block in tokens for child in block.children or []):
-        if token.type == "image":
-            png = (folder / str(token.attrs["src"])).read_bytes()
-            token.attrs["src"] = "data:image/png;base64," + base64.b64encode(png).decode()
-    body = parser.renderer.render(tokens, parser.options, {})
+    body = markup.as_html(text, folder)
     for verdict in ("holds", "refuted", "not-converged", "inconclusive", "skipped"):
         body = body.replace(
             f"<strong>{tr(verdict)}</strong>", f'<strong class="{verdict}">{tr(verdict)}</strong>'
@@ -151,12 +137,6 @@ def _command(run: Verification, outcome: Outcome, folder: Path) -> str:
     return f"montecarlo.verify({', '.join(arguments)})"
 
 
-def _plain(text: str) -> str:
-    """Text that Markdown leaves as it is."""
-    text = re.sub(r"([\\`*_\[\]|$~#!])", r"\\\1", " ".join(text.split()).replace("&", "&amp;"))
-    return text.replace("<", "&lt;").replace(">", "&gt;")
-
-
 def _render(template: str, **values: Any) -> str:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
@@ -165,5 +145,5 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters["plain"] = _plain
+    templates.filters |= {"plain": markup.plain, "prose": markup.prose}
     return templates.get_template(template).render(tr=tr, **values)

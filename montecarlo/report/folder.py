@@ -6,15 +6,18 @@ A manifest lists the files that the last report wrote, with their digests.
 import hashlib
 import json
 import logging
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from montecarlo.files import held
 from theory.basics import InputError
 
 log = logging.getLogger(__name__)
 MANIFEST = ".bayesgap-report.json"
+PATIENCE = 600  # seconds to wait for another run to finish writing here
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -36,7 +39,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 @contextmanager
 def replacing(folder: Path) -> Iterator[Path]:
     """A draft folder, whose files replace the last report's only if the block succeeds."""
-    with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as name:
+    with held(folder / MANIFEST, PATIENCE), _draft_in(folder) as name:
         yield (draft := Path(name))
         old, new = _manifest(folder), _digests(draft)
         check_folder(folder, new)
@@ -56,6 +59,12 @@ def replacing(folder: Path) -> Iterator[Path]:
         for name in (MANIFEST, *new):
             (folder / name).parent.mkdir(exist_ok=True)
             (draft / name).replace(folder / name)
+
+
+def _draft_in(folder: Path) -> tempfile.TemporaryDirectory[str]:
+    for left in folder.glob(".draft-" + "[a-z0-9_]" * 8):  # by a run that was killed
+        shutil.rmtree(left, ignore_errors=True)
+    return tempfile.TemporaryDirectory(prefix=".draft-", dir=folder)
 
 
 def _manifest(folder: Path) -> dict[str, str]:

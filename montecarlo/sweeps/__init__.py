@@ -1,7 +1,7 @@
 """Sweeps: simulate every cell of a grid, and keep the rows."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,13 +10,16 @@ import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.result import Result
-from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engine
+from montecarlo.limits import cores
+from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engines
 from montecarlo.sweeps.results_file import results_file
+from montecarlo.sweeps.results_table import ResultsTable
 from montecarlo.sweeps.rows import COLUMNS, Row, identify, identity, row_of
-from montecarlo.sweeps.runner import Heartbeat, run
-from montecarlo.sweeps.tables import read_table
+from montecarlo.sweeps.runner import Heartbeat, probed, run
 from montecarlo.sweeps.workers import workers
+from montecarlo.tables import read_table
 from montecarlo.user_code import RuleError
+from theory import machine
 from theory.basics import InputError
 
 if TYPE_CHECKING:
@@ -26,12 +29,11 @@ log = logging.getLogger(__name__)
 
 
 class SweepFailed(RuleError):
-    """A user's rule failed in some cells; `rows` has those that finished."""
+    """A user's rule failed in some cells, or nothing could be saved; `rows` has what finished."""
 
-    def __init__(self, failures: list[RuleError], rows: list[Row]) -> None:
-        more = f"\n{len(failures) - 1} more cells failed." if len(failures) > 1 else ""
-        super().__init__(f"{failures[0]}{more}")
-        self.rows = rows
+    def __init__(self, message: str, rows: Sequence[Row] = ()) -> None:
+        super().__init__(message)
+        self.rows = list(rows)
 
 
 def sweep(problem: Any, rule: Any, n: Any, **options: Any) -> "DataFrame":
@@ -81,19 +83,17 @@ def sweep_rows(
     if n is None:
         raise InputError("a sweep needs n")
     options = {"k": k, "m": m, "quorum": quorum, "ratio": ratio, "parts": parts}
-    cells = cells_of(problem, rule, grid, versus, n=n, **options)
-    cells = [with_engine(cell, engine, precision, fixed_counts=fixed_counts) for cell in cells]
-    keys = {cell: identity(identify(cell, precision)) for cell in cells}
     with ExitStack() as stack:
-        file = (
-            None if out is None else stack.enter_context(results_file(Path(out), [*keys.values()]))
-        )
-        rows, failures = dict(file.rows) if file else {}, []
-        if rows:
+        stack.enter_context(machine.limited_to(cores(jobs)))  # planning takes integrals too
+        cells = cells_of(problem, rule, grid, versus, n=n, **options)
+        cells = with_engines(cells, engine, precision, fixed_counts=fixed_counts)
+        file = None if out is None else stack.enter_context(results_file(Path(out)))
+        pool = stack.enter_context(workers(jobs, scheduler, _most_memory(cells, precision)))
+        cells, failures = probed(cells, precision, pool)
+        keys = {cell: identity(identify(cell, precision)) for cell in cells}
+        if rows := file.stored([*keys.values()]) if file else {}:
             log.info("%d of the %d cells are already in %s.", len(rows), len(cells), out)
-        missing = [cell for cell in cells if keys[cell] not in rows]
-        pool = stack.enter_context(workers(jobs, scheduler, _most_memory(missing, precision)))
-        for news in run(missing, precision, pool):
+        for news in run([cell for cell in cells if keys[cell] not in rows], precision, pool):
             match news:
                 case Result(cell):
                     row = rows[key := keys[cell]] = row_of(news)
@@ -106,8 +106,11 @@ def sweep_rows(
                 case _:
                     failures.append(news)
     finished = [rows[key] for key in keys.values() if key in rows]
-    if failures:
-        raise SweepFailed(failures, finished)
+    troubles = [str(failure) for failure in failures[:1]]
+    troubles += [f"{len(failures) - 1} more cells failed."] if failures[1:] else []
+    troubles += [file.unsaved] if file and file.unsaved else []
+    if troubles:
+        raise SweepFailed("\n".join(troubles), finished)
     return finished
 
 
@@ -116,8 +119,12 @@ def _most_memory(cells: list[Cell], precision: Precision) -> float:
 
 
 def read_results(path: Path | str) -> "DataFrame":
-    """The table in a results file."""
-    return data_frame(read_table(Path(path)).rows)
+    """The rows of a results file, with any columns that the user has added."""
+    results = ResultsTable(read_table(Path(path)), Path(path))
+    table = data_frame([row for row in results.rows if row])
+    for name, values in results.own_columns().items():
+        table[name] = values
+    return table
 
 
 def data_frame(rows: list[Row]) -> "DataFrame":

@@ -9,13 +9,12 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import psutil
 
 from montecarlo.engines import direct, local
 from montecarlo.engines.cell import OPTIONS, Cell, Precision, Rule
-from montecarlo.limits import MOST_CELLS, MOST_DIRECT_POINTS, SMALLEST_SE, whole
+from montecarlo.limits import MOST_CELLS, MOST_DIRECT_POINTS, SLIGHT_MEMORY, SMALLEST_SE, whole
 from montecarlo.sweeps.named_rules import named_rule
-from theory import InputError, load_problem
+from theory import InputError, load_problem, machine
 
 log = logging.getLogger(__name__)
 ENGINES = {"direct": direct, "local": local}
@@ -58,7 +57,7 @@ def cells_of(
         checked = [[_checked(key, value) for value in values] for key, values in choice.items()]
         for values in product(*checked):
             setting = dict(zip(choice, values, strict=True))
-            if rule.rejects:
+            if "quorum" in rule.options:
                 setting.setdefault("quorum", setting.get("k", 1))
             cell = Cell(each, bare, **setting)
             try:
@@ -117,6 +116,22 @@ def precision_of(
     return Precision(None, whole("repeats", repeats), whole("queries", queries), seed)
 
 
+class Unserved(InputError):
+    """The engine has no way to run this cell."""
+
+
+def with_engines(cells: list[Cell], engine: str, precision: Precision, **manner: Any) -> list[Cell]:
+    """Those that their engine can serve. One that is past a limit refuses them all."""
+    served, faults = [], []
+    for cell in cells:
+        try:
+            served.append(with_engine(cell, engine, precision, **manner))
+        except Unserved as fault:
+            faults.append(str(fault))
+    report_skipped(faults, len(served))
+    return served
+
+
 def with_engine(cell: Cell, engine: str, precision: Precision, **manner: Any) -> Cell:
     """The cell on the engine asked for; `auto` takes the cheaper, by a fixed formula."""
     if engine not in ("auto", *ENGINES):
@@ -127,6 +142,9 @@ def with_engine(cell: Cell, engine: str, precision: Precision, **manner: Any) ->
     cell = replace(cell, engine=engine) if engine != cell.engine else cell
     try:
         ENGINES[engine].check(cell)
+    except InputError as error:
+        raise Unserved(f"{cell}: {error}") from None
+    try:
         _check_memory(cell, precision)
         if engine == "local":
             local.check_precision(cell, precision)
@@ -156,9 +174,9 @@ def _better_locally(cell: Cell, precision: Precision) -> bool:
 
 def _check_memory(cell: Cell, precision: Precision) -> None:
     needed = ENGINES[cell.engine].memory(cell, precision)
-    if needed < 2**28:
+    if needed < SLIGHT_MEMORY:
         return
-    free = psutil.virtual_memory().available
+    free = machine.free_memory()
     fits = min(free / needed, MOST_DIRECT_POINTS / cell.n if cell.engine == "direct" else 1)
     if fits < 1:
         key, size = ("k", cell.k) if cell.engine == "local" else ("n", cell.n)
@@ -167,6 +185,6 @@ def _check_memory(cell: Cell, precision: Precision) -> None:
         other = ", and the local engine reaches any n" * serves_locally(plain)
         other += " without versus or fixed counts" * (bool(other) and plain != cell)
         raise InputError(
-            f"this needs {needed / 1e9:,.6g} GB of memory and {free / 1e9:.0f} GB is free; {key} up"
+            f"this needs {needed / 1e9:,.6g} GB of memory and {free / 1e9:.2g} GB is free; {key} up"
             f" to about {size * fits:.1g} would fit{other * (cell.engine == 'direct')}"
         )

@@ -1,92 +1,160 @@
-"""Rows as CSV text and back, such that a spreadsheet takes no name for a formula."""
+"""A table's lines as rows of a sweep, and new rows as lines in that table's form."""
 
-import csv
-import io
 import math
-from collections.abc import Iterable, Mapping
+import re
+from bisect import bisect
+from collections.abc import Mapping
+from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from montecarlo.limits import as_typed
-from montecarlo.sweeps.rows import CELL, COLUMNS, FORMAT, RUN, Row
+from montecarlo.sweeps.rows import CELL, COLUMNS, FORMAT, RUN, Key, Row, identity, this_version
+from montecarlo.tables import MISSING, Line, Table, as_field, decimal_mark, number
 from theory.basics import InputError
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+# A spreadsheet rounds a long number, but leaves a word alone. So this column repeats such numbers
+# of a row's cell and run in hexadecimal. It is added to a file only when a row needs it.
+EXACT = "exact_digits"
+LONG = 10**6
+TRUTHS = dict.fromkeys(("true", "t", "1", "yes", "wahr", "vrai", "verdadero", "vero"), True)
+TRUTHS |= dict.fromkeys(("false", "f", "0", "no", "falsch", "faux", "falso"), False)
 
 
-class Table(NamedTuple):
-    columns: list[str]
-    fields: list[list[str]]  # as they stand in the file
-    rows: list[Row]
+class ResultsTable:
+    """`rows` has an entry for each line below the header: None for a line of the user's own."""
 
+    def __init__(self, table: Table, path: Path) -> None:
+        self.table, self._path = table, path
+        self._places = self._find_columns()
+        numeric = [self._places[c] for c in self._places if COLUMNS.get(c) is float]
+        lines = table.below[:1000]
+        self._mark = decimal_mark(
+            f for line in lines for i in numeric for f in line.fields[i : i + 1]
+        )
+        self.rows = [self._row(line) for line in table.below]
+        self._keys = [
+            identity(row) if row and row["version"] == this_version() else None for row in self.rows
+        ]
 
-def field(value: Any) -> str:
-    if isinstance(value, str):
-        mistakable = value.startswith(FORMULA_STARTS) or value == "NA" or value != value.strip()
-        return "'" + value if mistakable else value
-    return "" if value is None else str(value)
+    def _find_columns(self) -> dict[str, int]:
+        """By their names in any case; but a column `N` beside our `n` is the user's."""
+        names, places = [name.strip() for name in self.table.header.fields], {}
+        folded = [re.sub(r"[\s.-]+", "_", name.lower()) for name in names]
+        for column in (*COLUMNS, EXACT):
+            spelt = names if column in names else folded
+            if spelt.count(column) > 1:
+                raise InputError(f"{self._path} has two columns named {column!r}")
+            if column in spelt:
+                places[column] = spelt.index(column)
+        if missing := [c for c in ("format", *CELL, "error", *RUN) if c not in places]:
+            raise InputError(
+                f"{self._path} is not a bayesgap results file: no {missing[0]!r} in its header"
+            )
+        return places
 
-
-def csv_line(fields: Iterable[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(fields)
-    return line.getvalue().removesuffix("\r\n") + "\n"
-
-
-def csv_text(rows: list[Mapping[str, Any]] | list[Row]) -> str:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    lines = (csv_line(field(row.get(column)) for column in columns) for row in rows)
-    return csv_line(columns) + "".join(lines)
-
-
-def read_table(path: Path) -> Table:
-    """A results file, also after a spreadsheet has saved it again."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = list(enumerate(csv.reader(file), 1))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (UnicodeDecodeError, csv.Error):
-        raise InputError(f"{path} is not a CSV file in UTF-8; save it as one") from None
-    lines = [(number, fields) for number, fields in lines if any(map(str.strip, fields))]
-    columns = [column.strip() for column in lines[0][1]] if lines else []
-    if len(columns) == 1 and "error_se" in columns[0]:
-        raise InputError(f"{path} does not part its columns with commas; save it with commas")
-    if missing := [column for column in ("format", *CELL, "error", *RUN) if column not in columns]:
-        raise InputError(f"{path} is not a bayesgap results file: no {missing[0]!r} in its header")
-    if repeated := [column for column in COLUMNS if columns.count(column) > 1]:
-        raise InputError(f"{path} has two columns named {repeated[0]!r}")
-    rows = [_row(columns, fields, f"{path}, line {number}") for number, fields in lines[1:]]
-    return Table(columns, [fields for _, fields in lines[1:]], rows)
-
-
-def _row(columns: list[str], fields: list[str], place: str) -> Row:
-    if len(fields) != len(columns):
-        raise InputError(f"{place} has {len(fields)} fields, but there are {len(columns)} columns")
-    row: Row = dict.fromkeys(COLUMNS)
-    for column, text in zip(columns, fields, strict=True):
-        if text and (kind := COLUMNS.get(column)):
+    def _row(self, line: Line) -> Row | None:
+        texts = {c: line.fields[i] for c, i in self._places.items() if i < len(line.fields)}
+        form, place = texts.get("format", "").strip().lower(), f"{self._path}, line {line.number}"
+        named = all(
+            texts.get(column, "").strip() not in MISSING for column in ("problem", "rule", "n")
+        )
+        if not form.startswith("bayesgap") and (not named or form == "format"):
+            return None  # empty, a remark, totals, or the header again
+        if form != FORMAT:
+            if len(line.fields) != len(self.table.header.fields):
+                columns = len(self.table.header.fields)
+                raise InputError(f"{place} has {len(line.fields)} fields for {columns} columns")
+            raise InputError(f"{place} is in the format {form[:60]!r}, and this reads {FORMAT}")
+        row: Row = dict.fromkeys(COLUMNS)
+        for column, text in texts.items():
             try:
-                row[column] = _value(kind, text)
-            except (ValueError, KeyError, OverflowError):
-                raise InputError(f"{place}: {column} cannot be {text!r}") from None
-    if row["format"] != FORMAT:
-        raise InputError(f"{place} is in the format {row['format']!r}, and this reads {FORMAT}")
-    if blank := [column for column in ("problem", "rule", "n", "error") if row[column] is None]:
-        raise InputError(f"{place} has no {blank[0]}")
-    return row
+                row[column] = _value(COLUMNS.get(column, str), text, self._mark) if text else None
+            except ValueError as error:
+                raise InputError(f"{place}: {column} cannot be {text[:60]!r}: {error}") from None
+        if blank := [column for column in ("problem", "rule", "n", "error") if row[column] is None]:
+            raise InputError(f"{place} has no {blank[0]}")
+        for column, digits in re.findall(r"(\w+)=(0x[\da-f]{1,90})\b", row.pop(EXACT, None) or ""):
+            shown, exact = row.get(column), int(digits, 16)
+            if (
+                isinstance(shown, int)
+                and "e" in texts[column].lower()
+                and abs(shown - exact) < exact / 10
+            ):
+                row[column] = exact
+        return row | {"format": FORMAT}
+
+    def current(self) -> dict[Key, Row]:
+        """The rows that this version computed. No fix would reach another's."""
+        return {key: row for key, row in zip(self._keys, self.rows, strict=True) if key and row}
+
+    def own_columns(self) -> dict[str, list[Any]]:
+        """The user's, with a value for each result: numbers, if all are."""
+        lines = [line for line, row in zip(self.table.below, self.rows, strict=True) if row]
+        columns: dict[str, list[Any]] = {}
+        for i, name in enumerate(self.table.header.fields):
+            if i not in self._places.values() and (name := name.strip()):
+                texts = ["".join(line.fields[i : i + 1]) for line in lines]
+                name = f"{name}.{i}" if name in columns else name
+                columns[name] = [None if text in MISSING else text for text in texts]
+                if not any(re.match(r"0\d|.*_|\d{16}", text) for text in texts):  # as in a code
+                    with suppress(ValueError):
+                        columns[name] = [_value(float, text, self._mark) for text in texts]
+        return columns
+
+    def add(self, new: Mapping[Key, Row], ranks: Mapping[Key, int]) -> None:
+        """Put each row before the first that comes later in the grid, or after the last result."""
+        exact = {key: _exact_digits(row) for key, row in new.items()}
+        if lacking := [
+            c for c in (*COLUMNS, *[EXACT] * any(exact.values())) if c not in self._places
+        ]:
+            self.table.add_columns(lacking)
+            self._places = self._find_columns()
+        end = max((i + 1 for i, row in enumerate(self.rows) if row), default=0)
+        latest = list(
+            accumulate((ranks.get(key, -1) if key else -1 for key in self._keys[:end]), max)
+        )
+        entries = list(zip(self.table.below, self.rows, self._keys, strict=True))
+        places = [(i, math.inf) for i in range(len(entries))]
+        names = (int(line.fields[0]) for line in self.table.below if line.fields)
+        last_name = max(names) if self.table.row_names else None
+        for count, (key, row) in enumerate(new.items(), 1):
+            line = self._line(row | {EXACT: exact[key]}, last_name and last_name + count)
+            entries.append((line, row, key))
+            places.append((bisect(latest, ranks[key]), ranks[key]))
+        entries = [entries[i] for i in sorted(range(len(entries)), key=places.__getitem__)]
+        self.table.below, self.rows, self._keys = map(list, zip(*entries, strict=True))
+
+    def _line(self, row: Row, name: int | None) -> Line:
+        fields = [as_field(name), *[""] * (len(self.table.header.fields) - 1)]
+        for column, i in self._places.items():
+            fields[i] = as_field(row[column], self._mark)
+        return self.table.line(fields)
 
 
-def _value(kind: type, text: str) -> Any:
+def _exact_digits(row: Row) -> str | None:
+    whole = {column: row[column] for column in (*CELL, *RUN) if isinstance(row[column], int)}
+    long = {
+        c: value for c, value in whole.items() if value >= LONG and len(str(value).rstrip("0")) > 1
+    }
+    return " ".join(f"{column}={value:#x}" for column, value in long.items()) or None
+
+
+def _value(kind: type, text: str, mark: str | None) -> Any:
     if kind is str and text.startswith("'"):
         return text[1:]
-    if (text := text.strip()) in ("", "NA"):  # as R writes an empty field
+    if (text := text.strip()) in MISSING:
         return None
     if kind is str:
         return text
     if kind is bool:
-        return {"true": True, "false": False}[text.lower()]
-    number = float(text)
-    if math.isnan(number) or (kind is int and number != int(number)):
-        raise ValueError(text)
-    return as_typed(number) if kind is int else number
+        if text.lower() not in TRUTHS:
+            raise ValueError("it is neither true nor false")
+        return TRUTHS[text.lower()]
+    value = (
+        int(text) if text.isascii() and text.isdigit() and len(text) < 16 else number(text, mark)
+    )
+    if kind is int and value % 1 != 0:
+        raise ValueError("it is not a whole number")
+    return as_typed(value) if kind is int else float(value)

@@ -12,6 +12,7 @@ from montecarlo.engines.result import Result
 from theory.basics import InputError
 
 Row = dict[str, Any]
+Key = tuple[Any, ...]
 FORMAT = "bayesgap-sweep-1"
 INTERVALS = ("error", "reject", "accepted_error", "difference")
 MEANS = ("kept", "updates", "converged")
@@ -64,9 +65,12 @@ def identify(cell: Cell, precision: Precision) -> Row:
     }
 
 
-def identity(row: Row) -> tuple[Any, ...]:
-    """Equal for two rows of the same cell and run, even after a spreadsheet has rounded one."""
-    values = (row[column] for column in (*CELL, *RUN))
+def identity(row: Row, ids: bool = True) -> Key:
+    """Equal for two rows of the same cell and run, even after a spreadsheet has rounded one.
+
+    It ends with the two digests, which another version may have worked out otherwise.
+    """
+    values = [row[column] for column in (*CELL, *RUN)][: None if ids else -2]
     return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in values)
 
 

@@ -10,6 +10,7 @@ from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Moments
 from montecarlo.engines.result import Result
 from montecarlo.sweeps.grid import ENGINES
+from montecarlo.sweeps.own_rules import as_probed, own_cells, probe
 from montecarlo.sweeps.tally import Tally
 from montecarlo.sweeps.workers import Workers
 from montecarlo.user_code import RuleError
@@ -44,14 +45,38 @@ def run(
             blocks = [(cells, block) for _, block, cells in bundle]
             tasks[pool.executor.submit(_simulate, blocks, precision)] = bundle
         for task in wait(tasks, 0.5, FIRST_COMPLETED).done:
-            for (tally, block, cells), outcome in zip(tasks.pop(task), task.result(), strict=True):
+            bundle = tasks.pop(task)
+            try:
+                outcomes = pool.result(task)
+            except RuleError as error:
+                outcomes = [error] * len(bundle)
+            for (tally, block, cells), outcome in zip(bundle, outcomes, strict=True):
                 if not isinstance(outcome, RuleError):
                     yield from tally.add(block, cells, *outcome)
                 elif tally.cells:
                     tally.cells = []
                     yield outcome
+        pool.check()
         tallies = [tally for tally in tallies if tally.cells]
         yield Heartbeat(sum(tally.share_done * len(tally.cells) for tally in tallies))
+
+
+def probed(
+    cells: list[Cell], precision: Precision, pool: Workers
+) -> tuple[list[Cell], list[RuleError]]:
+    """The cells, with each user's rule known by its behaviour, less those in which one fails."""
+    own = dict.fromkeys(each for cell in cells for each in own_cells(cell))
+    tasks = {each: pool.executor.submit(probe, each, precision) for each in own}
+    behaviours, failures = {}, []
+    for each, task in tasks.items():
+        while wait([task], 0.5).not_done:
+            pool.check()
+        try:
+            behaviours[each] = pool.result(task)
+        except RuleError as error:
+            failures.append(error)
+    working = [cell for cell in cells if behaviours.keys() >= set(own_cells(cell))]
+    return [as_probed(cell, behaviours) for cell in working] if own else cells, failures
 
 
 def results(

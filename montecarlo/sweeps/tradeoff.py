@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from montecarlo.limits import check_k, whole
+from montecarlo.limits import check_k, cores, whole
 from montecarlo.sweeps import sweep_rows
 from montecarlo.sweeps.grid import listed
 from montecarlo.sweeps.rows import Row
-from theory import ChowCurve, InputError, Problem, chow_risk, load_problem, risk
+from theory import ChowCurve, InputError, Problem, chow_risk, load_problem, machine, risk
 from theory.finite import finite_rates, has_finite_theory
 from theory.rejecting import quorums, rates_by_quorum
 
@@ -39,24 +39,29 @@ def best_reject_rule(
         raise InputError("that is too many (k, quorum) pairs to try: list fewer or smaller k")
     check_k(ks[0], n or ks[0])
     ks = [each for each in ks if each <= (n or each)]
-    if n is None or (problem.dim == 1 and has_finite_theory(problem)):
-        rows = [row for each in ks for row in _exact_rows(problem, n, each)]
-    else:
-        rules = [f"reject:k={each},quorum={quorum}" for each in ks for quorum in quorums(each)]
-        rows = sweep_rows(problem, rules, n, se=se, seed=seed, jobs=jobs)
+    with machine.limited_to(cores(jobs)):
+        if n is None or (problem.dim == 1 and has_finite_theory(problem)):
+            rows = [row for each in ks for row in _exact_rows(problem, n, each)]
+        else:
+            rules = [f"reject:k={each},quorum={quorum}" for each in ks for quorum in quorums(each)]
+            rows = sweep_rows(problem, rules, n, se=se, seed=seed, jobs=jobs)
+        return _best(problem, rows, goal, by_cost=cost is not None)
 
+
+def _best(problem: Problem, rows: list[Row], goal: float, by_cost: bool) -> Row:
     # Rounded, so that of rules that are equally good the one with the least k is chosen.
-    if cost is not None:
-        best = min(rows, key=lambda row: round(float(risk(row["error"], row["reject"], cost)), 9))
-        own = float(risk(best["error"], best["reject"], cost))
-        least = float(problem.expect(chow_risk, cost).value)
+    if by_cost:
+        best = min(rows, key=lambda row: round(float(risk(row["error"], row["reject"], goal)), 9))
+        own = float(risk(best["error"], best["reject"], goal))
+        least = float(problem.expect(chow_risk, goal).value)
         comparison = {"risk": own, "chow_risk": least, "excess_risk": own - least}
     else:
         meeting = [row for row in rows if (row.get("error_high") or row["error"]) <= goal]
         if not meeting:
             lowest = min(row["error"] for row in rows)
+            most = max(row["k"] for row in rows)
             raise InputError(
-                f"no rule with k up to {max(ks)} errs so little; the best is {lowest:.3g}"
+                f"no rule with k up to {most} errs so little; the best is {lowest:.3g}"
             )
         best = min(meeting, key=lambda row: round(row["reject"], 9))
         fewest = ChowCurve(problem).reject(goal)

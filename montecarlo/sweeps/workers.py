@@ -1,22 +1,22 @@
 """Where blocks of work are done: threads of this process, or a Dask cluster."""
 
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import psutil
-from threadpoolctl import ThreadpoolController
 
-from montecarlo.limits import cores
-from theory.basics import InputError
+from montecarlo.limits import SLIGHT_MEMORY, cores
+from montecarlo.sweeps.cluster import Cluster, connected
+from theory import machine
 
 
 class Workers(NamedTuple):
     executor: Executor
     threads: int
+    check: Callable[[], None] = lambda: None  # raises if the work cannot go on
+    result: Callable[[Future[Any]], Any] = Future.result
 
 
 @contextmanager
@@ -24,35 +24,16 @@ def workers(
     jobs: int | None = None, scheduler: Any = None, bytes_each: float = 1
 ) -> Iterator[Workers]:
     """Threads of this process, or a Dask cluster given by its address or by a client."""
-    if scheduler is None:
-        fitting = psutil.virtual_memory().available // bytes_each if bytes_each > 2**26 else np.inf
-        count = int(max(min(cores(jobs), fitting), 1))
-        executor = ThreadPoolExecutor(count)
-        try:
-            with _thread_pools().limit(limits=1, user_api="blas"):  # or they fight ours for cores
+    with machine.limited_to(count := cores(jobs)):
+        if scheduler is None:
+            fitting = machine.free_memory() // bytes_each if bytes_each > SLIGHT_MEMORY else np.inf
+            count = int(max(min(count, fitting), 1))
+            executor = ThreadPoolExecutor(count, initializer=machine.use_one_thread)
+            try:
                 yield Workers(executor, count)
-        finally:
-            executor.shutdown(wait=False, cancel_futures=True)
-    elif isinstance(scheduler, str):
-        with _connect(scheduler) as client, workers(scheduler=client) as cluster:
-            yield cluster
-    else:
-        executor = scheduler.get_executor(pure=False)
-        try:
-            yield Workers(executor, max(sum(scheduler.nthreads().values()), cores(jobs)))
-        finally:
-            executor.shutdown(wait=False)
-
-
-_thread_pools = cache(ThreadpoolController)
-
-
-def _connect(address: str) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("a scheduler needs Dask: install bayesgap's `dask` extra") from None
-    try:
-        return Client(address, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+            finally:
+                executor.shutdown(wait=False, cancel_futures=True)
+        else:
+            with connected(scheduler) as client, Cluster(client) as cluster:
+                count = max(sum(client.nthreads().values()), count)
+                yield Workers(cluster, count, cluster.check, cluster.result)

@@ -1,0 +1,54 @@
+"""Markdown to HTML, such that nothing a user wrote can act as markup of its own."""
+
+import base64
+import html
+import re
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import tostring
+
+from latex2mathml.converter import convert_to_element
+from markdown_it import MarkdownIt
+from mdit_py_plugins.anchors import anchors_plugin
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+ACTIVE = re.compile(r"href|src|style|class|id|on\w+")  # attributes that could link, fetch or run
+
+
+def plain(text: str) -> str:
+    """Text that Markdown leaves as it is."""
+    text = re.sub(r"([\\`*_\[\]|$~#!])", r"\\\1", " ".join(text.split()).replace("&", "&amp;"))
+    return text.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def prose(text: str) -> str:
+    """A docstring keeps its formulas and emphasis, but opens no tag and shows no image.
+
+    A space after `<` ends a tag for every viewer, and a formula ignores it.
+    """
+    return re.sub(r"<(?=[A-Za-z/!?])", "< ", text).replace("![", "!\u200b[")
+
+
+def as_html(markdown: str, folder: Path) -> str:
+    """With formulas as MathML and the figures inside it, so that it needs no network."""
+    parser = MarkdownIt("commonmark", {"html": False}).enable("table")
+    parser.use(anchors_plugin, max_level=3).use(
+        dollarmath_plugin, renderer=_formula, allow_labels=False
+    )
+    tokens = parser.parse(markdown)
+    for token in (child for block in tokens for child in block.children or []):
+        if token.type == "image":
+            png = (folder / str(token.attrs["src"])).read_bytes()
+            token.attrs["src"] = "data:image/png;base64," + base64.b64encode(png).decode()
+    return parser.renderer.render(tokens, parser.options, {})
+
+
+def _formula(tex: str, _: Any) -> str:
+    try:
+        formula = convert_to_element(tex)
+    except Exception:  # its errors have no common class
+        return f"<code>${html.escape(tex)}$</code>"
+    for element in formula.iter():
+        element.attrib = {k: v for k, v in element.attrib.items() if not ACTIVE.fullmatch(k)}
+    # It writes symbols as character references, in what it takes to be text.
+    return re.sub(r"&amp;(#x[0-9A-Fa-f]+;)", r"&\1", tostring(formula, encoding="unicode"))
