@@ -132,6 +132,8 @@ def decimal_mark(numbers: Iterable[str]) -> str | None:
 
 def number(text: str, mark: str | None) -> float:
     """A number as a spreadsheet shows it. The table's decimal mark tells what 1,234 means."""
+    if text.isascii() and text.isdigit():
+        return float(text)
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("%").strip()
     if grouped := GROUPED.match(plain):
         doubtful = grouped.end() == len(plain) and grouped["mark"] in ".," and not grouped[2]

@@ -152,9 +152,10 @@ def _value(kind: type, text: str, mark: str | None) -> Any:
         if text.lower() not in TRUTHS:
             raise ValueError("it is neither true nor false")
         return TRUTHS[text.lower()]
-    value = (
-        int(text) if text.isascii() and text.isdigit() and len(text) < 16 else number(text, mark)
-    )
-    if kind is int and value % 1 != 0:
+    if kind is float:
+        return number(text, mark)
+    if re.fullmatch(r"[1-9]\d{0,2}[.,](?!000)\d{3}", text):  # as a fraction it would not be whole
+        text = text[:-4] + text[-3:]
+    if (value := number(text, mark)) % 1 != 0:
         raise ValueError("it is not a whole number")
-    return as_typed(value) if kind is int else float(value)
+    return as_typed(value)
