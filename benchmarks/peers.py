@@ -1,6 +1,6 @@
 """The usual loop (draw, index, query, vote, count errors) on each peer library."""
 
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import faiss
@@ -75,6 +75,9 @@ def _centres(d):
 
 def draw(kind, d, n, rng):
     """A sample in plain NumPy, as a user of a peer would write it."""
+    if kind == "tied":  # ratings from 0 to 3
+        x = rng.integers(4, size=(n, d), dtype=np.int8).astype(float)
+        return x, (rng.random(n) < _rated(x)[:, 1]).astype(int)
     if kind == "clustered":
         cluster = rng.integers(10, size=n)
         return rng.standard_normal((n, d)) + _centres(d)[cluster], cluster % 2
@@ -84,9 +87,15 @@ def draw(kind, d, n, rng):
     return x, y
 
 
+def _rated(x):
+    return np.c_[0.8 - 0.2 * x[:, 0], 0.2 + 0.2 * x[:, 0]]
+
+
 @cache
 def problem(kind, d):
     """The same distribution as `draw`, for us."""
+    if kind == "tied":
+        return Problem.from_sampler(partial(draw, kind, d), _rated)
     if kind == "Gaussian":
         return load_problem(f"gaussians:d={d}")
     if kind == "clustered":

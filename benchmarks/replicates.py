@@ -19,7 +19,7 @@ from benchmarks.peers import EXACT, LIBRARIES, Peer
 from benchmarks.timing import figure, header, interleaved, row, seconds
 from montecarlo.language import power
 
-G, C, H = "Gaussian", "clustered", "heavy-tailed"
+G, C, H, T = "Gaussian", "clustered", "heavy-tailed", "tied"
 CELLS = [  # problem, d, N, k, cores
     (G, 1, 10**2, 1, 1), (C, 1, 10**2, 15, 2), (H, 1, 10**3, 101, 1), (H, 1, 10**4, 1, 2),
     (G, 1, 10**5, 1, 2), (C, 1, 10**5, 101, 2), (G, 1, 10**6, 15, 1),
@@ -46,7 +46,7 @@ def pilot(kind, d, n, queries, k):
     rng, best = np.random.default_rng(1), {}
     (x, y), (q, _) = peers.draw(kind, d, n, rng), peers.draw(kind, d, queries, rng)
     drawing = seconds(lambda: [peers.draw(kind, d, size, rng) for size in (n, queries)])
-    ours = mc.KNN(k).fit(x, y).predict(q[:200])
+    ours = mc.KNN(k).fit(x, y).kneighbors(q[:200])[0][:, -1]
     for library, (_, settings) in LIBRARIES.items():
         for peer in (Peer(library, setting) for setting in settings):
             cost = min(_projected(peer, x, y, q, k, ours) for _ in range(3 if n < 10**4 else 1))
@@ -60,11 +60,13 @@ def _projected(peer, x, y, q, k, ours):
     made, some = [], len(ours)
     with peer.limits():
         building = seconds(lambda: made.append(peer.index(x)))
-        asking = seconds(lambda: made.append(peers.classify(made[0], y, q[:some], k)))
+        asking = seconds(lambda: peers.classify(made[0], y, q[:some], k))
         while asking < 0.1 and some < len(q):
             some = min(4 * some, len(q))
             asking = seconds(partial(peers.classify, made[0], y, q[:some], k))
-    assert peer.library not in EXACT or np.array_equal(made[1], ours), f"{peer} disagrees"
+        last = made[0](q[: len(ours)], k).reshape(len(ours), k)[:, -1]
+    theirs = np.linalg.norm(x[last] - q[: len(ours)], axis=1)  # among ties the rows may differ
+    assert peer.library not in EXACT or np.allclose(theirs, ours, 1e-6), f"{peer} disagrees"
     return building + asking * len(q) / some
 
 
@@ -72,9 +74,8 @@ def in_processes(pool, peer, *cell, repeats):
     return list(pool.map(partial(peers.loop, peer, *cell, repeats // 2), (0, 1)))
 
 
-def compare(pool, kind, d, n, k, cores):
+def compare(pool, kind, d, n, queries, k, cores):
     """Our seconds for a replicate, and each library's time as a multiple of ours."""
-    queries = queries_for(d, n)
     best = pilot(kind, d, n, queries, k)
     fastest = min(best[library][0] for library in EXACT)
     repeats, cell = 2 * int(1 + 0.1 * cores / fastest), (kind, d, n, queries, k)
@@ -102,19 +103,23 @@ def compare(pool, kind, d, n, k, cores):
 
 
 def main():
-    chosen = os.environ.get("CELLS")  # such as 0,7,8
-    cells = [CELLS[int(i)] for i in chosen.split(",")] if chosen else CELLS
+    table([(kind, d, n, queries_for(d, n), k, cores) for kind, d, n, k, cores in CELLS])
+
+
+def table(cells):
+    if chosen := os.environ.get("CELLS"):  # such as 0,7,8
+        cells = [cells[int(i)] for i in chosen.split(",")]
     header("problem", "d", "N", "queries", "k", "cores", "ours, ms", *LIBRARIES, "least, exact")
     against_sklearn, least = [], []
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
         in_processes(pool, Peer("pykdtree", 16), G, 1, 10**5, 10**5, 1, repeats=20)
-        for kind, d, n, k, cores in cells:
-            ours, ratios, timed = compare(pool, kind, d, n, k, cores)
+        for kind, d, n, queries, k, cores in cells:
+            ours, ratios, timed = compare(pool, kind, d, n, queries, k, cores)
             against_sklearn.append(ratios["scikit-learn"])
             least.append(min(ratios[library] for library in EXACT))
             shown = ["~" * (name not in timed) + figure(ratio) for name, ratio in ratios.items()]
             verdict = figure(least[-1]) + " **miss**" * (least[-1] < 2)
-            row(kind, d, power(n), power(queries_for(d, n)), k, cores, 1e3 * ours, *shown, verdict)
+            row(kind, d, power(n), power(queries), k, cores, 1e3 * ours, *shown, verdict)
     print(
         f"\nGeometric mean against scikit-learn: {statistics.geometric_mean(against_sklearn):.1f}."
     )

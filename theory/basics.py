@@ -1,10 +1,12 @@
 """The names that every other module shares."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -16,3 +18,14 @@ class Integral(NamedTuple):
 
     value: Any
     accuracy: float
+
+
+class once(Generic[T]):
+    """A cached property. Python 3.11's own has one lock for all instances, and threads queue."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, _: Any = None) -> T:
+        value = vars(instance)[self._compute.__name__] = self._compute(instance)
+        return value

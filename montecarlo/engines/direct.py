@@ -6,7 +6,6 @@ come many to a block, so that Python's overhead is shared.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from montecarlo.engines.cell import Cell, Precision, Scores
 from montecarlo.engines.estimate import Moments
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
-from theory.basics import Array, InputError, Integral
+from theory.basics import Array, InputError, Integral, once
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import has_exact_error
@@ -59,7 +58,7 @@ class Trial:
     def sample_weights(self) -> Array:
         return self._drawn[2]
 
-    @cached_property
+    @once
     def _drawn(self) -> tuple[Array, Array, Array]:
         skipped, weights = self._first % self._group, np.zeros(self._group)
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
@@ -82,12 +81,12 @@ class Trial:
         own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
         return x[own], y[own], weights[skipped : skipped + self.replicates]
 
-    @cached_property
+    @once
     def one_class(self) -> Array:
         y = self.stacked(self.sample[1])
         return y.min(axis=1) == y.max(axis=1)
 
-    @cached_property
+    @once
     def asked(self) -> Weighted:
         """The queries, their weights if they have any, and the chances of their labels: the
         posterior, or where errors are counted the label that was drawn."""
@@ -103,7 +102,11 @@ class Trial:
             columns = for_queries(self.problem.mixture).draw(drawn, rng)
             return Weighted(*(column[:used] for column in columns))
         x = self.problem.queries(drawn, rng)[:used]
-        return Weighted(x, np.empty(0), self.problem.posterior(x))
+        if not isinstance(law := self.problem.law, Mixture):
+            return Weighted(x, np.empty(0), self.problem.posterior(x))
+        from montecarlo.engines.exponential import exp  # loads numba
+
+        return Weighted(x, np.empty(0), law.posterior(x, exp))
 
     @property
     def queries(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from montecarlo.engines.cell import Cell, Scores
 from montecarlo.engines.direct import Trial
 from montecarlo.neighbours import Index
-from montecarlo.neighbours.jit import kernel
+from montecarlo.neighbours.jit import bare_kernel
 from montecarlo.rules import editing, linear
 from montecarlo.rules.condensing import condense
 from montecarlo.rules.editing import Edited, Round, pick
@@ -35,10 +35,25 @@ def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     # Rates are summed as whole numbers of a small unit, so the order of the queries cannot matter.
     units = 2.0 ** (56 - trial.each.bit_length())
 
-    def visit(rows: Array, neighbours: Array) -> None:
-        _tally(rows, neighbours, y, eta, weights, units, trial.each, ks, edges, int(rejects), bins)
+    counts = np.empty(len(eta), np.int64)
 
-    Index(x, trial.replicates).search(trial.queries, int(ks[-1]), visit)
+    def visit(rows: Array, neighbours: Array) -> None:
+        _tally(
+            rows,
+            neighbours,
+            y,
+            eta,
+            weights,
+            units,
+            trial.each,
+            ks,
+            edges,
+            int(rejects),
+            counts,
+            bins,
+        )
+
+    Index(x, trial.replicates).search(trial.queries, int(ks[-1]), visit, ordered=len(ks) > 1)
     running = bins.cumsum(axis=1)
     slots = np.searchsorted(ks, [cell.k for cell in cells])
     quorate = (
@@ -52,7 +67,7 @@ def votes(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
     return [own | {"collapsed": trial.one_class} for own in scores]
 
 
-@kernel
+@bare_kernel
 def _tally(
     rows: Array,
     neighbours: Array,
@@ -64,28 +79,36 @@ def _tally(
     ks: Array,
     edges: Array,
     stride: int,
+    counts: Array,
     bins: Array,
 ) -> None:
     """Add each query's expected error at each k, a tied vote being split evenly."""
-    counts = np.zeros(len(eta), np.int64)
-    shares = 1 / np.arange(len(eta) + 1)
-    for i, row in enumerate(rows):
-        replicate, top, leaders, right, j = np.uint32(row) // np.uint32(each), 0, 0, 0.0, 0
-        zero = i * ks[-1]  # above every count so far, which saves clearing them
-        weight = units * weights[np.uint32(row)] if len(weights) else units
+    classes = len(eta)
+    for i in range(len(rows)):
+        row, own, counted = np.uint32(rows[i]), neighbours[i], 0
+        replicate, weight = row // np.uint32(each), units * weights[row] if len(weights) else units
+        ones = 0
+        if classes > 2:
+            counts[:] = 0
         for slot, k in enumerate(ks):
-            while j < k:
-                label = np.uint16(labels[np.uint32(neighbours[i, j])])
-                count, j = max(counts[label] - zero, 0) + 1, j + 1
-                counts[label] = zero + count
-                stays, joins = count <= top, count >= top
-                leaders, right = (
-                    leaders * stays + joins,
-                    right * stays + eta[label, np.uint32(row)] * joins,
+            if classes == 2:  # a sum of labels is far cheaper than counts in memory
+                for j in range(counted, k):
+                    ones += labels[np.uint32(own[np.uint64(j)])]
+                top, leaders = max(ones, k - ones), 1 + (2 * ones == k)
+                right = (
+                    eta[np.uint8(2 * ones > k), row] if leaders == 1 else eta[0, row] + eta[1, row]
                 )
-                top = max(top, count)
-            at = edges[slot] + top * stride
-            bins[replicate, at, 0] += int((1 - right * shares[leaders]) * weight + 0.5)
+            else:
+                for j in range(counted, k):
+                    counts[np.uint16(labels[np.uint32(own[np.uint64(j)])])] += 1
+                top, leaders, right = 0, 0, 0.0
+                for label in range(classes):
+                    top = max(top, counts[label])
+                for label in range(classes):
+                    leads = counts[label] == top
+                    leaders, right = leaders + leads, right + eta[label, row] * leads
+            at, counted = np.uint64(edges[slot] + top * stride), k
+            bins[replicate, at, 0] += int((1 - right / leaders) * weight + 0.5)
             bins[replicate, at, 1] += int(weight)
 
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from montecarlo.limits import check_k
 from montecarlo.neighbours import line, scan, ties, walk
-from montecarlo.neighbours.tree import Tree, build, home_leaves, route
-from theory.basics import Array, InputError
+from montecarlo.neighbours.simd import LANES
+from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
+from theory.basics import Array, InputError, once
 
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
@@ -26,6 +27,7 @@ class Index:
 
     def __init__(self, points: Array, samples: int = 1, kernel: str | None = None) -> None:
         self.samples, self.kernel = samples, kernel
+        self._searches = 0  # an index that is searched again is worth building well
         self.size, self.dim = len(points) // samples, points.shape[1]
         # A power of two changes no ranking, and keeps squared distances within range.
         if not np.isfinite(reach := max(points.max(), -points.min())):
@@ -38,7 +40,7 @@ class Index:
     def nearest(self, queries: Array, k: int, jobs: int = 1, keys: Array | None = None) -> Array:
         """Each query's k nearest rows, nearest first."""
         found = np.empty((len(queries), k), np.int32)
-        self.search(queries, k, found.__setitem__, jobs, keys)
+        self.search(queries, k, found.__setitem__, jobs, keys, ordered=True)
         return found
 
     def distances(self, queries: Array, rows: Array) -> Array:
@@ -55,11 +57,12 @@ class Index:
         visit: Callable[[Array, Array], object],
         jobs: int = 1,
         keys: Array | None = None,
+        ordered: bool = False,
     ) -> None:
         """Call `visit(query rows, their neighbours)` on batches that cover the queries.
 
         The queries are shared equally among the samples, in order. With none, the points
-        themselves are the queries.
+        themselves are the queries. Neighbours come in any order unless `ordered`, which is slower.
         """
         check_k(k, self.size)
         if not (total := len(self.points if queries is None else queries)):
@@ -68,9 +71,10 @@ class Index:
             if not float(max(queries.max(), -queries.min())) * float(self._scale) <= LARGEST:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
+        self._searches += 1
         plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
         kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
-        order, find = plan[kernel](queries, k)
+        order, find = plan[kernel](queries, k, ordered)
         step = max(64, min(ENTRIES // k, -(-total // (4 * jobs)) if jobs > 1 else total))
 
         def batch(start: int) -> None:
@@ -90,58 +94,76 @@ class Index:
             list(map(batch, starts))
 
     def _best_kernel(self, queries: Array, k: int) -> str:
-        if self.dim == 1:
-            return "line"
-        if self.dim < 6 or self.size < max(200, 4 * k):
+        """The thresholds are where the kernels' measured times cross."""
+        n, d, each = self.size, self.dim, len(queries) // self.samples
+        if d == 1:  # few queries do not repay a sort
+            return "tree" if each * (30 + k) < n and self._searches == 1 else "line"
+        if k == 1 and n < 200:
             return "tree"
-        if len(queries) // self.samples > 8 * self.dim**2:
+        if n < 12 * k * d:
+            return "scan"
+        if d < 5:
+            return "tree"
+        if each > max(200 * LANES, 8 * d**2):
             # How well a tree prunes depends on the data, and this many queries pay for a trial.
-            return "scan" if walk.share_looked_at(self.tree, queries[:24], k) > 0.2 else "tree"
-        return "scan" if self.size < 30 * 2**self.dim else "tree"
+            share = walk.share_looked_at(self.tree, queries[:24], k)
+            return "scan" if share > 0.12 + 1 / d else "tree"
+        few = each < 25 * LANES and self._searches == 1
+        return "scan" if few or n < 30 * 2**d else "tree"
 
-    @cached_property
+    @once
     def _line(self) -> line.Line:
         return line.Line.of(self.points, self.samples)
 
-    @cached_property
+    @once
     def tree(self) -> Tree:
         return build(self.points, self.samples)
 
-    @cached_property
+    def _tree_for(self, queries: int) -> Tree:
+        """Few queries do not repay a deep tree: a level costs as much as two look at its points."""
+        leaf_size = 2 * self.size * self.samples // queries
+        if leaf_size < 2 * usual_leaf(self.dim) or self._searches > 1 or "tree" in vars(self):
+            return self.tree
+        return build(self.points, self.samples, leaf_size)
+
+    @once
     def _blocks(self) -> scan.Blocks:
         return scan.Blocks.of(self.points, self.samples)
 
-    @cached_property
+    @once
     def _apart(self) -> list[Tree]:
         if self.samples == 1:
             return [self.tree]
         return [build(sample, 1) for sample in np.split(self.points, self.samples)]
 
-    def _by_line(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
+    def _by_line(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         if not self._line.distinct:  # the sort does not keep equal points in the order of rows
-            return self._by_tree(queries, k)
-        ordered = self._line if queries is None else line.Line.of(queries, self.samples)
-        return ordered.rows[:, 1:-1].ravel(), partial(line.along, self._line, ordered, k=k)
+            return self._by_tree(queries, k, ordered)
+        asked = self._line if queries is None else line.Line.of(queries, self.samples)
+        return asked.rows[:, 1:-1].ravel(), partial(
+            line.along, self._line, asked, k=k, ordered=ordered
+        )
 
-    def _by_tree(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
-        tree = self.tree
+    def _by_tree(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        tree = self._tree_for(len(self.points if queries is None else queries))
         routed = home_leaves(tree) if queries is None else route(tree, queries, self.samples)
         columns, rows, homes = routed
-        return rows, partial(walk.walk, tree, columns, homes, k=k)
+        return rows, partial(walk.walk, tree, columns, homes, k=k, ordered=ordered)
 
-    def _by_scan(self, queries: Array | None, k: int) -> tuple[Array, Finder]:
+    def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         blocks = self._blocks
-        queries = blocks.points if queries is None else np.require(queries, requirements=["C", "W"])
+        points = np.ascontiguousarray(self.points) if ordered and k > 1 else self.points
+        queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
         each = len(queries) // self.samples
 
         def find(start: int, stop: int) -> tuple[Array, Array]:
-            found, tied = scan.scan(blocks, queries, each, start, stop, k)
+            found, tied = scan.scan(blocks, points, queries, start, stop, k, ordered)
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
                 own = left[left // each == sample]
                 columns, order, homes = route(tree := self._apart[sample], queries[own], 1)
                 at = own[order[: len(own)]] - start
-                found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k)
+                found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k, ordered)
                 found[at] += sample * self.size
             return found, tied
 

@@ -35,10 +35,10 @@ def bare_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, _nrt=False)
 
 
-def helper(function: Callable[..., Any]) -> Any:
+def helper(function: Callable[..., Any], **more: Any) -> Any:
     """Compile a step of a kernel's inner loop into its callers."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", forceinline=True, **options)
+    return numba.njit(function, error_model="numpy", forceinline=True, **options, **more)
 
 
 @cache

@@ -23,10 +23,15 @@ class Line(NamedTuple):
         return cls(values, rows, _arrange(x, np.argsort(x), values, rows))
 
 
-def along(line: Line, queries: Line, start: int, stop: int, k: int) -> tuple[Array, Array]:
+def along(
+    line: Line, queries: Line, start: int, stop: int, k: int, ordered: bool
+) -> tuple[Array, Array]:
     """The k nearest rows to the sorted queries from `start` to `stop`, and their ties."""
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
-    _along(line.values, line.rows, queries.values, start, np.empty(64, np.uint64), out, tied)
+    if ordered or k == 1:
+        _along(line.values, line.rows, queries.values, start, np.empty(64, np.uint64), out, tied)
+    else:
+        _slide(line.values, line.rows, queries.values, start, out, tied)
     return out, tied
 
 
@@ -70,4 +75,23 @@ def _along(
                 go_left = (before < after) | ((before == after) & (lower < upper))
                 out[np.uint64(done + i), j] = upper + go_left * (lower - upper)
                 lefts[i], tied[np.uint64(done + i)] = left - np.uint64(go_left), before == after
+        done += len(some)
+
+
+@bare_kernel
+def _slide(values: Array, rows: Array, queries: Array, start: int, out: Array, tied: Array) -> None:
+    """A query's neighbours are k points in a row, and the next query's lie no further left."""
+    (total, k), each, done = out.shape, queries.shape[1] - 2, 0
+    while done < total:
+        sample, first = divmod(start + done, each)
+        x, row = values[sample], rows[sample]
+        some = queries[sample, first + 1 : min(each, first + total - done) + 1]
+        left = max(np.searchsorted(x, some[0]) - k, 1)
+        for i, query in enumerate(some):
+            while x[np.uint64(left + k)] - query < query - x[np.uint64(left)]:
+                left += 1
+            tie = x[left + k] - query == query - x[left]
+            tied[done + i], window = tie, row[left + (tie and row[left + k] < row[left]) :]
+            for j in range(k):
+                out[np.uint64(done + i), j] = window[j]
         done += len(some)

@@ -4,6 +4,8 @@ A list is a pair of arrays, squared distances and row numbers, of which the firs
 Of two rows at one distance, the lower is the nearer.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from montecarlo.neighbours.jit import bare_kernel, helper
@@ -18,12 +20,27 @@ from montecarlo.neighbours.simd import (
     minimum,
     splat,
     store,
+    store_some,
     where,
 )
 from theory.basics import Array
 
-SHORT = 32  # a list this short is cheaper to rank than to bisect
-LONG = 1024  # and one this long is cheaper to heapsort than to rank
+SHORT = 2 * LANES + 8  # a list this short is cheaper to rank than to bisect
+BUCKET = 16  # a longer list is dealt into buckets of about this many before it is ranked,
+LONG = 8 * BUCKET  # and a bucket that is still much longer is heapsorted
+
+
+class Scratch(NamedTuple):
+    """Room for a list's worth of each."""
+
+    keys: Array
+    rows: Array
+    ends: Array
+    ranks: Array
+
+    @classmethod
+    def of(cls, room: int) -> "Scratch":
+        return cls(np.empty(room), *np.empty((2, room), np.int32), np.empty(room))
 
 
 def capacity(k: int) -> int:
@@ -33,7 +50,7 @@ def capacity(k: int) -> int:
 @helper
 def crowded(k: int) -> int:
     """The length at which a list is cut back."""
-    return 3 * k + 2 * LANES * (k > 1)
+    return 3 * k + 32 * (k > 1)
 
 
 @helper
@@ -44,8 +61,8 @@ def spare(k: int) -> int:
 
 @helper
 def offer(distances: Array, rows: Array, m: int, new: Array, new_rows: Array, mask: int) -> int:
-    store(distances, m, new, mask)
-    store(rows, m, new_rows, mask)
+    store_some(distances, m, new, mask)
+    store_some(rows, m, new_rows, mask)
     return m + count(mask)
 
 
@@ -59,67 +76,120 @@ def keep_within(distances: Array, rows: Array, m: int, bound: float) -> int:
 
 
 @helper
-def _ranks(distances: Array, m: int, some: Array) -> Array:
-    """How many of the list lie strictly below each lane."""
-    even = odd = splat(np.float32(0))
-    for j in range(0, m - 1, 2):
-        even = where(splat(distances[j]) < some, even + 1, even)
-        odd = where(splat(distances[j + 1]) < some, odd + 1, odd)
-    if m % 2:
-        even = where(splat(distances[m - 1]) < some, even + 1, even)
+def _ranks(distances: Array, start: int, stop: int, some: Array) -> Array:
+    """How many of a run of the list lie strictly below each lane."""
+    even = odd = splat(distances.dtype.type(0))
+    one = even + 1
+    for j in range(start, stop - 1, 2):
+        even = even + where(splat(distances[np.uint64(j)]) < some, one, 0)
+        odd = odd + where(splat(distances[np.uint64(j + 1)]) < some, one, 0)
+    if (stop - start) % 2:
+        even = even + where(splat(distances[stop - 1]) < some, one, 0)
     return even + odd
 
 
 @bare_kernel
-def kth_bound(distances: Array, m: int, k: int) -> float:
-    """A distance within which lie at least k of the list, and unless they tie, few more."""
+def kth_bound(distances: Array, m: int, k: int, slack: int) -> float:
+    """A distance within which lie k of the list and, unless they tie, at most `slack` more."""
+    store(distances, m, splat(distances[0]))
     lows = highs = splat(distances[0])
     for i in range(0, m, LANES):
-        some = where(leading(m - i), load(distances, i), lows)
-        lows, highs = minimum(lows, some), maximum(highs, some)
-    if k == 1:
-        return least(lows)
+        lows, highs = minimum(lows, load(distances, i)), maximum(highs, load(distances, i))
+    if k == 1 or m <= k + slack:
+        return least(lows) if k == 1 else greatest(highs)
     if m <= SHORT:
+        lows = splat(least(lows))
         for i in range(0, m, LANES):
             some = load(distances, i)
-            lows = where(
-                (_ranks(distances, m, some) < k) & leading(m - i), maximum(lows, some), lows
-            )
+            lows = where(_ranks(distances, 0, m, some) < k, maximum(lows, some), lows)
         return greatest(lows)
-    low, high, below, above = least(lows), greatest(highs), 0, m
-    for _ in range(40):
-        if above <= k + spare(k):
-            break
-        share = min(max((k + spare(k) / 2 - below) / (above - below), 0.2), 0.8)
+    store(distances, m, splat(distances.dtype.type(np.inf)))
+    return _interpolated(distances, m, k, slack, least(lows), greatest(highs))
+
+
+@helper
+def _interpolated(distances: Array, m: int, k: int, slack: int, low: float, high: float) -> float:
+    below, above, step, floor = 0, m, 0, distances.dtype.type(-np.inf)
+    while above > k + slack and low < high:
+        share = min(max((k + slack / 2 + 0.5 - below) / (above + 1 - below), 0.1), 0.9)
         middle, inside = distances.dtype.type(low + share * (high - low)), 0
+        middle = middle if middle < high else low
         for i in range(0, m, LANES):
-            inside += count((load(distances, i) <= middle) & leading(m - i))
-        if inside >= k:
-            high, above = middle, inside
-        else:
-            low, below = middle, inside
+            inside += count(load(distances, i) <= middle)
+        enough, step = inside >= k, step + 1
+        high, above = (middle, inside) if enough else (high, above)
+        low, floor, below = (low, floor, below) if enough else (middle, middle, inside)
+        if step % 8 == 0:  # ties may be in the way, so close in on the distances that there are
+            lows, highs = splat(high), splat(low)
+            for i in range(0, m, LANES):
+                some = load(distances, i)
+                lows = minimum(lows, where(splat(floor) < some, some, high))
+                highs = maximum(highs, where(some <= high, some, low))
+            low, high = least(lows), greatest(highs)
     return high
 
 
 @bare_kernel
-def write_nearest(distances: Array, rows: Array, m: int, ranks: Array, out: Array) -> bool:
-    """Fill `out` with the nearest rows, in order; returns whether the next ties with the last."""
-    k, total = len(out), 0
-    if m <= LONG:
-        for i in range(0, m, LANES):
-            store(ranks, i, _ranks(distances, m, load(distances, i)), -1)
-        last = 0
-        for i in range(m):  # those beyond k land on the last place, which is then put right
-            rank = np.uint64(ranks[i])
-            out[min(rank, np.uint64(k - 1))] = rows[i]
-            total, last = total + int(ranks[i]), rows[i] if rank == k - 1 else last
-        out[k - 1] = last
-    if total == m * (m - 1) // 2:  # equal distances would share a rank, and leave the sum short
+def keep_nearest(distances: Array, rows: Array, m: int, k: int, keys: Array) -> bool:
+    """Cut the list to exactly k; returns whether one that goes ties with one that stays."""
+    if m > k:
+        m = keep_within(distances, rows, m, kth_bound(distances, m, k, 0))
+    if m == k:
         return False
-    heapsort(distances, rows, m)
+    farthest, kept = kth_bound(distances, m, m, 0), 0
+    for i in range(m):
+        keys[i] = rows[i] if distances[i] == farthest else -1
+    last = kth_bound(keys, m, k, 0)
+    for i in range(0, m, LANES):
+        staying = (load(keys, i) <= last) & leading(m - i)
+        kept = offer(distances, rows, kept, load(distances, i), load(rows, i), staying)
+    return True
+
+
+@bare_kernel
+def write_in_order(distances: Array, rows: Array, scratch: Scratch, out: Array) -> None:
+    """The rows of a list as long as `out`, nearest first."""
+    k, (keys, dealt, ends, ranks) = len(out), scratch
+    if k <= LONG:
+        _rank_into(distances, rows, np.int64(0), k, ranks, out)
+        return
+    buckets, low = k // BUCKET, kth_bound(distances, k, 1, 0)
+    scale = (buckets - 1) / max(kth_bound(distances, k, k, 0) - low, 1e-300)
+    ends[: buckets + 1] = 0
     for i in range(k):
-        out[i] = rows[i]
-    return m > k and distances[k] == distances[k - 1]
+        ends[1 + int((distances[i] - low) * scale)] += 1
+    for bucket in range(buckets):
+        ends[bucket + 1] += ends[bucket]
+    for i in range(k):
+        bucket = int((distances[i] - low) * scale)
+        keys[ends[bucket]], dealt[ends[bucket]] = distances[i], rows[i]
+        ends[bucket] += 1
+    for bucket in range(buckets):
+        _rank_into(
+            keys,
+            dealt,
+            np.int64(ends[bucket - 1] if bucket else 0),
+            np.int64(ends[bucket]),
+            ranks,
+            out,
+        )
+
+
+@bare_kernel
+def _rank_into(
+    distances: Array, rows: Array, start: int, stop: int, ranks: Array, out: Array
+) -> None:
+    m, total = stop - start, -1
+    if m <= 4 * LONG:
+        total = 0
+        for i in range(start, stop, LANES):
+            store(ranks, i, _ranks(distances, start, stop, load(distances, i)))
+        for i in range(start, stop):
+            out[start + np.int64(ranks[i])], total = rows[i], total + np.int64(ranks[i])
+    if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
+        heapsort(distances[start:], rows[start:], m)
+        for i in range(start, stop):
+            out[i] = rows[i]
 
 
 @bare_kernel
@@ -142,3 +212,17 @@ def _sink(distances: Array, rows: Array, hole: int, end: int, entry: tuple[float
         distances[hole], rows[hole] = distances[child], rows[child]
         hole = child
     distances[hole], rows[hole] = entry
+
+
+@helper
+def finish(
+    distances: Array, rows: Array, m: int, ordered: bool, scratch: Scratch, out: Array
+) -> bool:
+    """Fill `out` with the nearest rows; returns whether the next ties with the farthest of them."""
+    tied = keep_nearest(distances, rows, m, len(out), scratch.keys)
+    if ordered:
+        write_in_order(distances, rows, scratch, out)
+    else:
+        for i in range(len(out)):
+            out[i] = rows[i]
+    return tied

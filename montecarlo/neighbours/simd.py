@@ -1,4 +1,4 @@
-"""Vectors of 16 numbers for kernels, where the compiler would not find them by itself.
+"""Vectors for kernels, where the compiler would not find them by itself.
 
 These are LLVM's portable vectors: it maps them to whatever the processor has. Arithmetic takes a
 vector and a vector or a number. A comparison gives a mask: an integer with one bit for each lane.
@@ -14,7 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 16
+from montecarlo.neighbours.compress import store_selected
+from montecarlo.neighbours.target import TARGET
+
+LANES, TILE = TARGET.lanes, TARGET.tile
 BITS = ir.VectorType(ir.IntType(1), LANES)
 
 
@@ -102,7 +105,11 @@ def _as_operator(symbol: Any, operation: Any) -> None:
     )
 
 
-_as_operator(operator.add, _lanewise(ir.IRBuilder.fadd))
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+
+
+_as_operator(operator.add, _lanewise(_add))
 _as_operator(operator.sub, _lanewise(ir.IRBuilder.fsub))
 _as_operator(operator.lt, _comparison("<"))
 _as_operator(operator.le, _comparison("<="))
@@ -152,14 +159,50 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
-def store(_: Any, array: Any, index: Any, values: Any, mask: Any) -> Any:
-    """Write the mask's lanes one after another, from array[index] on."""
+def store(_: Any, array: Any, index: Any, values: Any) -> Any:
+    """Write a vector from array[index] on."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, lanes = _address(context, builder, signature, args), _bits(builder, args[3])
-        _call(builder, "masked.compressstore", ir.VoidType(), args[2], args[2], address, lanes)
+        address = _address(context, builder, signature, args)
+        builder.store(args[2], builder.bitcast(address, args[2].type.as_pointer()), align=1)
+
+    return types.void(array, index, values), generate
+
+
+@intrinsic
+def store_some(_: Any, array: Any, index: Any, values: Any, mask: Any) -> Any:
+    """Write the mask's lanes in a row, from array[index] on. The rest of a vector is spoilt."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        store_selected(builder, _address(context, builder, signature, args), *args[2:])
 
     return types.void(array, index, values, types.int64), generate
+
+
+@intrinsic
+def load_tile(_: Any, array: Any, index: Any) -> Any:
+    """A tuple of the TILE vectors that start at array[index]."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = context.get_value_type(signature.return_type.dtype)
+        start = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+        places = [cgutils.gep(builder, start, i) for i in range(TILE)]
+        return cgutils.pack_array(builder, [builder.load(p, typ=vector, align=1) for p in places])
+
+    return types.UniTuple(Vector(array.dtype), TILE)(array, index), generate
+
+
+@intrinsic
+def fma_tile(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, for tuples of vectors a and c, and a number b."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        factor = _spread(context, builder, args[1], b, a.dtype)
+        pairs = zip(*(cgutils.unpack_tuple(builder, tile) for tile in args[::2]), strict=True)
+        sums = [_call(builder, "fmuladd", x.type, x, x, factor, y) for x, y in pairs]
+        return cgutils.pack_array(builder, sums)
+
+    return a(a, b, c), generate
 
 
 @intrinsic

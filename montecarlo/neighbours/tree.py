@@ -1,4 +1,4 @@
-"""A k-d tree, built by splitting each tight box at the middle of its longest side.
+"""A k-d tree, built by splitting each tight box near the middle of its longest side.
 
 Points are stored axis by axis and moved a vector at a time. Every move is stable, so a leaf of
 identical points lists them by row, and only its first few can matter.
@@ -20,6 +20,7 @@ from montecarlo.neighbours.simd import (
     minimum,
     splat,
     store,
+    store_some,
     where,
 )
 from theory.basics import Array
@@ -58,15 +59,19 @@ class Tree(NamedTuple):
     size: int  # of a sample
 
 
-def build(points: Array, samples: int) -> Tree:
+def build(points: Array, samples: int, leaf_size: int = 0) -> Tree:
     n, d = points.shape
-    cloud, leaf_size = Cloud.of(points), int(np.clip(16 * d, 48, 128))
+    cloud, leaf_size = Cloud.of(points), leaf_size or usual_leaf(d)
     room = 8 * (n // leaf_size + samples)
     while True:
         nodes, boxes = np.empty((room, 5), np.int32), np.empty((room, d, 2))
         if used := _grow(cloud, n // samples, samples, leaf_size, nodes, boxes):
             return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], n // samples)
         room *= 4
+
+
+def usual_leaf(d: int) -> int:
+    return min(max(24 * d, 64), 160)
 
 
 def route(tree: Tree, queries: Array, samples: int) -> tuple[Array, Array, Array]:
@@ -110,7 +115,8 @@ def _grow(cloud: Cloud, size: int, samples: int, leaf_size: int, nodes: Array, b
             if used + 2 > len(nodes):
                 return 0
             nodes[node, CHILD], nodes[node, AXIS] = used, axis
-            middle = _partition(cloud, start, stop, axis, _cut(boxes, node, axis))
+            cut = _cut(cloud.columns[axis], start, boxes[node, axis, 0], boxes[node, axis, 1])
+            middle = _partition(cloud, start, stop, axis, cut)
             _add(nodes, used, start, middle, used + 1, nodes[node, DEPTH] + 1)
             _add(nodes, used + 1, middle, stop, waiting, nodes[node, DEPTH] + 1)
             node, used = used, used + 2
@@ -125,7 +131,8 @@ def _route(tree: Tree, cloud: Cloud, samples: int, homes: Array, stack: Array) -
         while True:
             child, axis = tree.nodes[node, CHILD], tree.nodes[node, AXIS]
             if child >= 0 and start < stop:
-                middle = _partition(cloud, start, stop, axis, _cut(tree.boxes, node, axis))
+                cut = tree.boxes[child, axis, 1] / 2 + tree.boxes[child + 1, axis, 0] / 2
+                middle = _partition(cloud, start, stop, axis, cut)
                 stack[top, 0], stack[top, 1], stack[top, 2] = child + 1, middle, stop
                 node, stop, top = child, middle, top + 1
                 continue
@@ -144,19 +151,22 @@ def _add(nodes: Array, node: int, start: int, stop: int, waiting: int, level: in
 
 
 @helper
-def _cut(boxes: Array, node: int, axis: int) -> float:
-    low, high = boxes[node, axis, 0], boxes[node, axis, 1]
-    middle = low + (high - low) / 2
+def _cut(column: Array, start: int, low: float, high: float) -> float:
+    """The middle of the box, but among some of the points, or a long tail would lose one a level."""
+    some_low, some_high = _extent(column, start, start + 16)
+    middle = min(max(low + (high - low) / 2, some_low), some_high)
+    middle = middle if middle < high else low + (high - low) / 2
     return middle if middle < high else low
 
 
 @helper
 def _extent(column: Array, start: int, stop: int) -> tuple[float, float]:
     lows = highs = splat(column[start])
-    for i in range(start, stop, LANES):
-        some = where(leading(stop - i), load(column, i), column[start])
-        lows, highs = minimum(lows, some), maximum(highs, some)
-    return least(lows), greatest(highs)
+    whole = stop - (stop - start) % LANES
+    for i in range(start, whole, LANES):
+        lows, highs = minimum(lows, load(column, i)), maximum(highs, load(column, i))
+    rest = where(leading(stop - whole), load(column, whole), column[start])
+    return least(minimum(lows, rest)), greatest(maximum(highs, rest))
 
 
 @bare_kernel
@@ -171,13 +181,14 @@ def _partition(cloud: Cloud, start: int, stop: int, axis: int, cut: float) -> in
 
 @helper
 def _split(values: Array, spare: Array, masks: Array, start: int, stop: int) -> np.int64:
-    front, back = np.int64(start), 0
+    front, back, beyond = np.int64(start), 0, load(values, stop)
     for j, i in enumerate(range(start, stop, LANES)):
         some, low = load(values, i), np.int64(masks[j])
         high = leading(stop - i) & ~low
-        store(values, front, some, low)
-        store(spare, back, some, high)
+        store_some(values, front, some, low)
+        store_some(spare, back, some, high)
         front, back = front + count(low), back + count(high)
     for i in range(0, back, LANES):
-        store(values, front + i, load(spare, i), leading(back - i))
+        store(values, front + i, load(spare, i))
+    store(values, stop, beyond)  # which whole vectors have written over
     return front

@@ -10,7 +10,7 @@ import numpy as np
 
 from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
-from montecarlo.neighbours.shortlist import crowded, heapsort, keep_within, kth_bound, offer, spare
+from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
 from montecarlo.neighbours.simd import (
     LANES,
     count,
@@ -22,10 +22,16 @@ from montecarlo.neighbours.simd import (
     maximum,
     minimum,
     splat,
-    where,
+    store,
 )
-from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, STOP, Tree, depth, route
+from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth, route
 from theory.basics import Array
+
+FIRST_LOOK = 32  # points at the least, since a leaf in a tail may hold just one
+RUN = 64  # points, of which a mask has a bit for each
+FEW_AXES = 4  # beyond which most points miss the bound, so that it pays to ask first
+BEYOND = np.repeat([0, np.inf], 2 * LANES)
+LOOSEST = np.finfo(float).max
 
 
 class Packet(NamedTuple):
@@ -38,23 +44,25 @@ class Packet(NamedTuple):
     bounds: Array
     seen: Array  # the run of points that each lane looked at first
     effort: Array  # one number: how many points all lanes have looked at
+    scratch: Scratch
+    beyond: Array
 
 
 def walk(
-    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
+    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to the routed queries from `start` to `stop`, and their ties."""
-    return _walked(tree, columns, homes, start, stop, k)[:2]
+    return _walked(tree, columns, homes, start, stop, k, ordered)[:2]
 
 
 def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
     """How much of the first sample these queries must look at, on average."""
     columns, _, homes = route(tree, queries, 1)
-    return _walked(tree, columns, homes, 0, len(queries), k)[2] / len(queries) / tree.size
+    return _walked(tree, columns, homes, 0, len(queries), k, False)[2] / len(queries) / tree.size
 
 
 def _walked(
-    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int
+    tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array, int]:
     room = shortlist.capacity(k)
     packet = Packet(
@@ -65,10 +73,12 @@ def _walked(
         np.zeros(LANES),
         np.empty((LANES, 2), np.int64),
         np.zeros(1, np.int64),
+        Scratch.of(room + RUN),
+        BEYOND,
     )
     out, stack = np.empty((stop - start, k), np.int32), np.empty(depth(tree) + 2, np.int64)
     tied = np.empty(stop - start, bool)
-    _walk(tree, columns, homes, start, packet, stack, np.empty(room, np.float32), out, tied)
+    _walk(tree, columns, homes, start, packet, stack, ordered, out, tied)
     return out, tied, int(packet.effort[0])
 
 
@@ -80,7 +90,7 @@ def _walk(
     start: int,
     packet: Packet,
     stack: Array,
-    ranks: Array,
+    ordered: bool,
     out: Array,
     tied: Array,
 ) -> None:
@@ -100,10 +110,11 @@ def _walk(
             distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
             if k == 1:
                 out[done + lane, 0], tied[done + lane] = rows[0], m > 1
-                continue
-            if m > k + LANES:
-                m = keep_within(distances, rows, m, kth_bound(distances, m, k))
-            tied[done + lane] = shortlist.write_nearest(distances, rows, m, ranks, out[done + lane])
+            else:
+                own = out[done + lane]
+                tied[done + lane] = shortlist.finish(
+                    distances, rows, m, ordered, packet.scratch, own
+                )
         done += lanes
 
 
@@ -111,13 +122,14 @@ def _walk(
 def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lane: int, k: int) -> None:
     """A first bound, from the points stored in and around the query's own leaf."""
     start, stop = _span(tree, home, k)
-    lacking = max(k + k // 2 - (stop - start), 0)
+    wanted = max(k + k // 2, FIRST_LOOK)
+    lacking = max(wanted - (stop - start), 0)
     end = (root + 1) * tree.size
     stop = min(stop + lacking // 2, end)
-    start = max(min(start, stop - k - k // 2), end - tree.size)
-    stop = min(max(stop, start + k + k // 2), end)
+    start = max(min(start, stop - wanted), end - tree.size)
+    stop = min(max(stop, start + wanted), end)
     packet.seen[lane, 0], packet.seen[lane, 1] = start, stop
-    packet.lengths[lane], packet.bounds[lane] = 0, np.inf
+    packet.lengths[lane], packet.bounds[lane] = 0, LOOSEST
     _look(tree, start, stop, packet, lane, k)
     if k > 1:
         packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
@@ -125,32 +137,44 @@ def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lane: int, k
 
 @helper
 def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k: int) -> None:
+    """Both children are tested at once, and stacked without a branch, which would be a coin toss."""
     stack[0], top = root, 1
     while top:
         top -= 1
-        node, gaps = stack[top], splat(0.0)
-        for a in range(len(packet.queries)):
-            q = load(packet.queries, (a, 0))
-            gap = q - minimum(maximum(q, tree.boxes[node, a, 0]), tree.boxes[node, a, 1])
-            gaps = fma(gap, gap, gaps)
-        reaching = (gaps <= load(packet.bounds, 0)) & lanes
-        if not reaching:
-            continue
-        child, axis = tree.nodes[node, CHILD], tree.nodes[node, AXIS]
+        node = np.uint64(stack[np.uint64(top)])
+        child = np.int64(tree.nodes[node, CHILD])
         if child >= 0:
-            lower = (load(packet.queries, (axis, 0)) <= tree.boxes[child, axis, 1]) & reaching
-            swap = 2 * count(lower) < count(reaching)  # most lanes' own side goes first
-            stack[top], stack[top + 1], top = child + 1 - swap, child + swap, top + 2
+            low, high = _gaps(tree, np.uint64(child), np.uint64(child + 1), packet)
+            bounds = load(packet.bounds, 0)
+            to_low, to_high = (low <= bounds) & lanes, (high <= bounds) & lanes
+            low_first = 2 * count((low <= high) & (to_low | to_high)) >= count(to_low | to_high)
+            stack[np.uint64(top)] = child + low_first
+            top += (to_high if low_first else to_low) != 0
+            stack[np.uint64(top)] = child + 1 - low_first
+            top += (to_low if low_first else to_high) != 0
             continue
+        reaching = (_gaps(tree, node, node, packet)[0] <= load(packet.bounds, 0)) & lanes
         start, stop = _span(tree, node, k)
         while reaching:
             lane, reaching = first(reaching), reaching & (reaching - 1)
             seen_start, seen_stop = packet.seen[lane, 0], packet.seen[lane, 1]
             # The run seen first holds a whole leaf, so it cannot lie strictly inside this one.
-            if start < seen_start:
-                _look(tree, start, min(stop, seen_start), packet, lane, k)
-            elif stop > seen_stop:
-                _look(tree, max(start, seen_stop), stop, packet, lane, k)
+            before = start < seen_start
+            low, high = (start, min(stop, seen_start)) if before else (max(start, seen_stop), stop)
+            if low < high:
+                _look(tree, low, high, packet, lane, k)
+
+
+@helper
+def _gaps(tree: Tree, one: int, other: int, packet: Packet) -> tuple[Array, Array]:
+    """The squared distance from each lane to two nodes' boxes."""
+    these = those = splat(0.0)
+    for a in range(len(packet.queries)):
+        q = load(packet.queries, (a, 0))
+        this = q - minimum(maximum(q, tree.boxes[one, a, 0]), tree.boxes[one, a, 1])
+        that = q - minimum(maximum(q, tree.boxes[other, a, 0]), tree.boxes[other, a, 1])
+        these, those = fma(this, this, these), fma(that, that, those)
+    return these, those
 
 
 @helper
@@ -161,39 +185,65 @@ def _span(tree: Tree, leaf: int, k: int) -> tuple[np.int64, np.int64]:
 
 @helper
 def _look(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) -> None:
-    """Offer a run of points to one lane, two vectors at a time."""
-    distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
+    """Offer a run of points to one lane."""
     packet.effort[0] += stop - start
+    if k == 1:
+        for at in range(start, stop, RUN):
+            _look_for_one(tree, at, min(at + RUN, stop), packet, lane)
+        return
+    distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
     for i in range(start, stop, 2 * LANES):
-        these = those = splat(0.0)
-        for a in range(len(tree.columns)):
-            q = packet.queries[a, lane]
-            this, that = load(tree.columns, (a, i)) - q, load(tree.columns, (a, i + LANES)) - q
-            these, those = fma(this, this, these), fma(that, that, those)
-        here, there = leading(stop - i), leading(max(stop - i - LANES, 0))
-        bound = packet.bounds[lane]
-        if k == 1:
-            nearest = least(minimum(where(here, these, np.inf), where(there, those, np.inf)))
-            if nearest <= bound:
-                hits = (these <= nearest) & here | ((those <= nearest) & there) << LANES
-                row = tree.rows[i + first(hits)]  # a leaf's rows ascend, so this is the lowest
-                rows[0] = row if nearest < bound else min(row, rows[0])
-                packet.bounds[lane], m = nearest, count(hits) + (m if nearest == bound else 0)
+        (these, those), bound = _distances(tree, i, stop, packet, lane), packet.bounds[lane]
+        if len(tree.columns) > FEW_AXES and not minimum(these, those) <= bound:
             continue
-        here, there = here & (these <= bound), there & (those <= bound)
-        m = offer(distances, rows, m, these, load(tree.rows, i), here)
-        m = offer(distances, rows, m, those, load(tree.rows, i + LANES), there)
+        m = offer(distances, rows, m, these, load(tree.rows, i), these <= bound)
+        m = offer(distances, rows, m, those, load(tree.rows, i + LANES), those <= bound)
         if m >= crowded(k):
             m = _cut_back(packet, lane, m, k)
     packet.lengths[lane] = m
 
 
 @helper
+def _look_for_one(tree: Tree, start: int, stop: int, packet: Packet, lane: int) -> None:
+    """The list is then one row, and its length counts the points that are as near."""
+    lows, seen, bound = splat(np.inf), packet.scratch.keys, packet.bounds[lane]
+    for i in range(0, stop - start, 2 * LANES):
+        these, those = _distances(tree, start + i, stop, packet, lane)
+        store(seen, i, these)
+        store(seen, i + LANES, those)
+        lows = minimum(lows, minimum(these, those))
+    if not lows <= bound:
+        return
+    nearest, hits = least(lows), 0
+    for i in range(0, stop - start, 2 * LANES):
+        hits |= ((load(seen, i) <= nearest) | (load(seen, i + LANES) <= nearest) << LANES) << i
+    row, m = tree.rows[start + first(hits)], count(hits)
+    while count(hits) > 1:
+        hits &= hits - 1
+        row = min(row, tree.rows[start + first(hits)])
+    if nearest == bound:
+        row, m = min(row, packet.rows[lane, 0]), m + packet.lengths[lane]
+    packet.rows[lane, 0], packet.lengths[lane], packet.bounds[lane] = row, m, nearest
+
+
+@helper
+def _distances(tree: Tree, i: int, stop: int, packet: Packet, lane: int) -> tuple[Array, Array]:
+    """Squared, to two vectors of points; infinite from `stop` on."""
+    place = 2 * LANES - min(stop - i, 2 * LANES)
+    these, those = load(packet.beyond, place), load(packet.beyond, place + LANES)
+    for a in range(len(tree.columns)):
+        q = packet.queries[a, np.uint64(lane)]
+        this, that = load(tree.columns, (a, i)) - q, load(tree.columns, (a, i + LANES)) - q
+        these, those = fma(this, this, these), fma(that, that, those)
+    return these, those
+
+
+@helper
 def _cut_back(packet: Packet, lane: int, m: int, k: int) -> int:
     distances, rows = packet.distances[lane], packet.rows[lane]
-    packet.bounds[lane] = kth_bound(distances, m, k)
+    packet.bounds[lane] = kth_bound(distances, m, k, spare(k))
     m = keep_within(distances, rows, m, packet.bounds[lane])
-    if m > k + spare(k):
-        heapsort(distances, rows, m)
-        packet.bounds[lane], m = distances[k - 1], k + 1  # the one more shows a tie
+    if m > k + spare(k):  # of those that tie, one more than is needed is kept to show it
+        shortlist.keep_nearest(distances, rows, m, k + 1, packet.scratch.keys)
+        return k + 1
     return m

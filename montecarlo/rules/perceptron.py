@@ -66,7 +66,7 @@ def _train(
             if wrong and rate:
                 rates = where(wrong, splat(rate), 0)
                 for j in range(axes):
-                    store(a, (j, 0), fma(load(points, (i, j, 0)), rates, load(a, (j, 0))), -1)
+                    store(a, (j, 0), fma(load(points, (i, j, 0)), rates, load(a, (j, 0))))
             moved = (erred if i == n - 1 else 0) if batch else wrong
             if moved and rate:
                 updates = where(moved, updates + 1, updates)
@@ -77,5 +77,5 @@ def _train(
         if not erred:
             break
     counts = np.empty(LANES)
-    store(counts, 0, updates, -1)
+    store(counts, 0, updates)
     return a, counts, erred

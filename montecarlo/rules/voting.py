@@ -67,5 +67,9 @@ def _decide(
                 shares[row, label] += counts[label] / k
             leaders += counts[label] == top
             counts[label] = 0
-        chosen = votes[int(uniform(keys[row], 0) * leaders) if leaders > 1 else 0]
+        chosen, luckiest = votes[0], -1.0
+        for j in range(leaders if leaders > 1 else 0):  # by label, since the order may be any
+            luck = uniform(keys[row], -2 - votes[j])
+            if luck > luckiest:
+                chosen, luckiest = votes[j], luck
         decided[row] = chosen if top >= quorum else REJECTED

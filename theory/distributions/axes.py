@@ -167,18 +167,15 @@ class Student(Axis):
     """The usual heavy tails: Student's t, and Cauchy, which is t with one degree of freedom."""
 
     def fill(self, out: Array, rng: np.random.Generator) -> None:
-        np.tan(np.pi * rng.random(out=out), out=out)
-        if self.shapes:
-            # Bailey's polar method; the cosine of a uniform angle comes from its half's tangent.
-            (df,), cosine = self.shapes, 2 / (1 + out * out) - 1
-            radius = np.expm1(np.log(1 - rng.random(len(out))) * (-2 / df)) * df
-            np.multiply(np.sqrt(radius), cosine, out=out)
+        out[:] = rng.standard_t(*self.shapes or (1.0,), len(out))
 
     def log_density(self, x: Array) -> Array:
         (df,) = self.shapes or (1.0,)
         peak = -special.betaln(0.5, df / 2) - np.log(self.scale * np.sqrt(df))
         with np.errstate(over="ignore"):
-            return peak - (df + 1) / 2 * np.log1p(((x - self.loc) / self.scale) ** 2 / df)
+            squares = ((x - self.loc) / (self.scale * np.sqrt(df))) ** 2
+            # log1p is much the slower, and its digits matter only when they are much multiplied.
+            return peak - (df + 1) / 2 * (np.log1p(squares) if df > 100 else np.log(1 + squares))
 
 
 class Trapezoid(Axis):

@@ -1,6 +1,6 @@
 """The joint distribution of a point and its class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import groupby
@@ -12,6 +12,8 @@ from scipy import stats
 from theory.basics import Array
 from theory.distributions.axes import Axis
 from theory.distributions.components import Component, Gaussian, independent
+
+Exponential = Callable[[Array], Array]  # which may overwrite its argument
 
 LOG_ZERO = -1e300  # finite, so that where every density vanishes the difference is not NaN
 
@@ -146,18 +148,22 @@ class Mixture:
 
     def combine(self, terms: Array) -> tuple[Array, Array]:
         """The same, from each component's log density, which is overwritten."""
-        terms += np.log(self.weights)[:, None]
-        top, total, eta = self._normalised(np.maximum(terms, LOG_ZERO, out=terms))
+        top, total, eta = self._normalised(self._weighted(terms), np.exp)
         return top + np.log(total), eta
 
-    def posterior(self, x: Array) -> Array:
+    def _weighted(self, terms: Array) -> Array:
+        terms += np.log(self.weights)[:, None]
+        return np.maximum(terms, LOG_ZERO, out=terms)
+
+    def posterior(self, x: Array, exp: Exponential = np.exp) -> Array:
         kept, smaller = self.telling
         if smaller is not self:
-            return smaller.posterior(x.T[kept].T)
+            return smaller.posterior(x.T[kept].T, exp)
         if self._discriminants is None:
-            return self.density_and_posterior(x)[1]
+            terms = np.array([component.log_density(x) for component in self.components])
+            return self._normalised(self._weighted(terms), exp)[2]
         origin, slopes, levels = self._discriminants
-        return self._normalised(np.dot(slopes, x.T - origin) + levels)[2]
+        return self._normalised(np.dot(slopes, x.T - origin) + levels, exp)[2]
 
     @cached_property
     def _discriminants(self) -> tuple[Array, Array, Array] | None:
@@ -172,10 +178,10 @@ class Mixture:
             return None
         return first.mean[:, None], slopes, (np.log(self.weights) - distances / 2)[:, None]
 
-    def _normalised(self, terms: Array) -> tuple[Array, Array, Array]:
+    def _normalised(self, terms: Array, exp: Exponential) -> tuple[Array, Array, Array]:
         """From log terms, overwriting them: the greatest, the sum over it, and the posterior."""
         top = terms.max(axis=0)
-        joint = self.by_class(np.exp(np.subtract(terms, top, out=terms), out=terms))
+        joint = self.by_class(exp(np.subtract(terms, top, out=terms)))
         total = joint.sum(axis=0)
         return top, total, np.divide(joint, total, out=joint).T
 
