@@ -9,13 +9,14 @@ from theory.basics import InputError
 
 MOST_CELLS = 200_000
 MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
+MOST_NEIGHBOURS = 100_000  # that are drawn or found one by one
 SLIGHT_MEMORY = 2**26  # bytes, for which it is not worth asking whether they are free
 SMALLEST_SE = 1e-15
 RANGES = {
     "n": (1, 10**100),
-    "k": (1, 100_000),
+    "k": (1, 10**9),
     "m": (0, 1000),
-    "quorum": (0, 100_000),
+    "quorum": (0, 10**9),
     "parts": (2, 1000),
     "repeats": (2, 10**12),
     "queries": (1, 10**12),

@@ -12,7 +12,7 @@ from scipy import special, stats
 from scipy.optimize import elementwise
 
 from theory.basics import Array, InputError, Integral
-from theory.distributions import Axis, Mixture
+from theory.distributions import Mixture
 from theory.integration.adaptive import integrate
 from theory.integration.quadrature import landmarks, on_line, on_plane
 from theory.integration.reduction import cylindrical, spherical
@@ -32,7 +32,7 @@ class Intervals:
         self._landmarks = landmarks(self._axes)
 
     def masses(self, x: Array, radius: Array) -> Array:
-        return np.array([self._mass(axis, x[:, 0], radius) for axis in self._axes])
+        return np.array([axis.mass_within(x[:, 0], radius) for axis in self._axes])
 
     def growth(self, x: Array, radius: Array) -> Array:
         """The derivative of each component's mass in the radius."""
@@ -42,15 +42,6 @@ class Intervals:
 
     def telling_radii(self, x: Array) -> Array:
         return abs(x - self._landmarks)
-
-    @staticmethod
-    def _mass(axis: Axis, x: Array, radius: Array) -> Array:
-        mass = axis.mass(x - radius, x + radius)
-        # A difference of two nearly equal CDFs is mostly rounding; there Gauss's rule is exact.
-        tiny = mass < 1e-5 * np.minimum(axis.cdf(x), axis.sf(x))
-        nodes = x[tiny] + np.outer([-1, 1], radius[tiny]) / np.sqrt(3)
-        mass[tiny] = radius[tiny] * np.exp(axis.log_density(nodes)).sum(axis=0)
-        return mass
 
 
 class Spheres:
@@ -136,7 +127,7 @@ def finite_rates(
             density *= mixture.weights @ balls.growth(x[i], radius)
             return np.c_[np.ones(len(i)), rates((joint / mass).T, eta[i])] * density[:, None]
 
-        span = np.array([_log_radius(balls, mixture.weights, x, level) for level in levels]).T
+        span = np.array([_log_radius(balls, mixture.weights, x, level, k) for level in levels]).T
         telling = np.log(np.maximum(balls.telling_radii(x), 1e-300))
         edges = np.c_[span, np.clip(telling, span[:, :1], span[:, -1:])]
         sums, error = integrate(over_radius, edges, balls.tolerance, grain=1e-15)
@@ -146,8 +137,8 @@ def finite_rates(
     return Integral(np.squeeze(value)[()], float(outer_error + inner_error))
 
 
-def _log_radius(balls: Intervals | Spheres, weights: Array, x: Array, mass: float) -> Array:
-    """The log radius at which each query's ball has about this mass."""
+def _log_radius(balls: Intervals | Spheres, weights: Array, x: Array, mass: float, k: int) -> Array:
+    """The log radius at which each query's ball has this mass, to well within its spread."""
 
     def excess(log_radius: Array, *coordinates: Array) -> Array:
         found = weights @ balls.masses(np.array(coordinates).T, np.exp(log_radius))
@@ -157,5 +148,5 @@ def _log_radius(balls: Intervals | Spheres, weights: Array, x: Array, mass: floa
     scale = np.log(min(c.axes[0].scale for c in balls.queries.components))
     start = np.full(len(x), scale)
     bracket = elementwise.bracket_root(excess, start - 1, start + 1, args=tuple(x.T), maxiter=9)
-    tolerances = {"fatol": 0.01 * min(1, np.sqrt(1 - mass) + 0.1)}
+    tolerances = {"fatol": 0.01 * min(1, np.sqrt(1 - mass) + 0.1, 10 / np.sqrt(k))}
     return elementwise.find_root(excess, bracket.bracket, args=tuple(x.T), tolerances=tolerances).x

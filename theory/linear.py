@@ -13,6 +13,7 @@ from scipy import optimize, special
 from theory import integration
 from theory.basics import Array, InputError, Integral
 from theory.distributions import Mixture
+from theory.integration.projection import chance_positive
 from theory.problems.problem import Problem
 
 THRESHOLDS = ("prior", "midpoint", "mean")
@@ -69,11 +70,24 @@ def linear_error(problem: Problem, a: ArrayLike) -> Integral:
         a = a[0] - a[1]
     if a.ndim == 1 and has_exact_error(problem):
         return Integral(float(exact_error(problem, a)), ROUNDING)
+    if (
+        a.ndim == 1
+        and problem.classes == 2
+        and (found := _by_projection(problem.mixture, a)).accuracy < integration.FULL.accuracy
+    ):
+        return found
 
     def wrong(x: Array, eta: Array) -> Array:
         return 1 - eta[np.arange(len(x)), decide(a, x)]
 
     return integration.average(problem.mixture, wrong, problem.effort)
+
+
+def _by_projection(mixture: Mixture, a: Array) -> Integral:
+    """Quick and close, unless a tail is too heavy for a lattice."""
+    first, accuracies = np.array([chance_positive(part, a) for part in mixture.components]).T
+    wrong = np.where(mixture.labels == 0, 1 - first, first).clip(0, 1)
+    return Integral(float(mixture.weights @ wrong), float(mixture.weights @ accuracies))
 
 
 def solve_scatter(scatter: Array, b: Array) -> Array:

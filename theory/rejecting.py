@@ -12,12 +12,12 @@ from theory.problems.problem import Problem
 from theory.votes import as_posteriors, binomial_tail
 
 
-def check_quorum(k: int, quorum: int) -> None:
-    if not k / 2 < quorum <= k:
+def check_quorum(k: int, quorum: ArrayLike) -> None:
+    if not k / 2 < np.min(quorum) <= np.max(quorum) <= k:
         raise InputError(f"quorum {quorum} must be more than k/2 and at most k, for k = {k}")
 
 
-def reaches_quorum(eta: Array, k: int, quorum: int) -> Array:
+def reaches_quorum(eta: Array, k: int, quorum: ArrayLike) -> Array:
     """g_i = Pr[Bin(k, η_i) ≥ k′]: the chance that the (k, k′) rule decides class i."""
     check_quorum(k, quorum)
     return binomial_tail(k, quorum, eta)
@@ -28,15 +28,18 @@ def rates_of(decision: Array, eta: Array) -> Array:
     return np.stack([error_of(decision, eta), np.maximum(1 - decision.sum(axis=-1), 0)], axis=-1)
 
 
-def reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
-    """The limit of the (k, k′) rule: error Σ g_i (1 − η_i), reject rate g_0 = 1 − Σ g_i."""
+def reject_rates(eta: ArrayLike, k: int, quorum: ArrayLike) -> Array:
+    """The limit of the (k, k′) rule: error Σ g_i (1 − η_i), reject rate g_0 = 1 − Σ g_i.
+
+    Several quorums give a new first axis.
+    """
     eta = as_posteriors(eta)
     return rates_of(reaches_quorum(eta, k, quorum), eta)
 
 
 def rates_by_quorum(votes: Array, eta: Array, k: int) -> Array:
     """Both rates at each quorum in turn, when votes fall with the chances `votes`."""
-    return np.hstack([rates_of(reaches_quorum(votes, k, quorum), eta) for quorum in quorums(k)])
+    return np.hstack(list(rates_of(reaches_quorum(votes, k, quorums(k)), eta)))
 
 
 def quorums(k: int) -> range:

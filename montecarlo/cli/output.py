@@ -127,10 +127,15 @@ class _StandardError(logging.Handler):
 
 @contextmanager
 def messages() -> Iterator[None]:
-    logger, handler = logging.getLogger("montecarlo"), _StandardError()
-    logger.setLevel(logging.INFO)
-    logger.addHandler(handler)
+    loggers, handler = (
+        [logging.getLogger(name) for name in ("theory", "montecarlo")],
+        _StandardError(),
+    )
+    for logger in loggers:
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
     try:
         yield
     finally:
-        logger.removeHandler(handler)
+        for logger in loggers:
+            logger.removeHandler(handler)

@@ -1,7 +1,7 @@
 """What is to be simulated: a rule on a problem at one setting, and how precisely."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -40,7 +40,7 @@ class Rule:
     bounds: Callable[["Cell"], tuple[Any, Any]] | None = None
 
     direct: Callable[[Any, Sequence["Cell"]], list[Scores]] | None = None  # of a Trial
-    local: Callable[[Any, Sequence["Cell"]], list[Array]] | None = None  # of Surroundings
+    local: Callable[[Any, Sequence["Cell"]], Iterable[Array]] | None = None  # of Surroundings
     method: Callable[["Cell"], str] | None = None  # names a heuristic, where one is used
 
     @cached_property

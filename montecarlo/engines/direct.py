@@ -14,6 +14,7 @@ from montecarlo.engines.cell import Cell, Precision, Scores
 from montecarlo.engines.estimate import Moments
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
+from montecarlo.limits import MOST_NEIGHBOURS
 from theory.basics import Array, InputError, Integral, once
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
@@ -257,3 +258,8 @@ def check(cell: Cell) -> None:
     """Refuse a cell that this engine cannot serve."""
     if np.inf in (cell.ratio, cell.versus and cell.versus.ratio):
         raise InputError("ratio inf needs the local engine; on the direct one, use a large ratio")
+    if max(cell.k, cell.versus.k if cell.versus else 0) > MOST_NEIGHBOURS:
+        raise InputError(
+            f"k above {MOST_NEIGHBOURS:,} needs the local engine, and knn or reject on the line"
+            " or on spherical Gaussians"
+        )

@@ -69,9 +69,11 @@ class Moments(NamedTuple):
     def of(cls, scores: Sequence[dict[str, Array]]) -> "Moments":
         ones = np.ones(len(scores[0]["error"]))
         values = np.array([[ones, *score.values()] for score in scores])
-        # Summed along the last axis, so that no cell's rounding depends on the others.
-        powers = np.stack([values, values * values], axis=1)
-        return cls(tuple(scores[0]), np.einsum("cpun,cvn->cpuv", powers, values))
+        # A product for each cell, so that no cell's rounding depends on the others.
+        sums = [
+            np.vecdot(power[:, :, None], values[:, None]) for power in (values, values * values)
+        ]
+        return cls(tuple(scores[0]), np.stack(sums, axis=1))
 
 
 @dataclass(frozen=True)

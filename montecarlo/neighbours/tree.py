@@ -152,7 +152,7 @@ def _add(nodes: Array, node: int, start: int, stop: int, waiting: int, level: in
 
 @helper
 def _cut(column: Array, start: int, low: float, high: float) -> float:
-    """The middle of the box, but among some of the points, or a long tail would lose one a level."""
+    """The middle of the box, but among some of the points, or a tail would shed one a level."""
     some_low, some_high = _extent(column, start, start + 16)
     middle = min(max(low + (high - low) / 2, some_low), some_high)
     middle = middle if middle < high else low + (high - low) / 2

@@ -137,7 +137,7 @@ def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lane: int, k
 
 @helper
 def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k: int) -> None:
-    """Both children are tested at once, and stacked without a branch, which would be a coin toss."""
+    """Both children are tested at once, and stacked with no branch, which would be a coin toss."""
     stack[0], top = root, 1
     while top:
         top -= 1

@@ -12,7 +12,14 @@ import numpy as np
 
 from montecarlo.engines import direct, local
 from montecarlo.engines.cell import OPTIONS, Cell, Precision, Rule
-from montecarlo.limits import MOST_CELLS, MOST_DIRECT_POINTS, SLIGHT_MEMORY, SMALLEST_SE, whole
+from montecarlo.limits import (
+    MOST_CELLS,
+    MOST_DIRECT_POINTS,
+    MOST_NEIGHBOURS,
+    SLIGHT_MEMORY,
+    SMALLEST_SE,
+    whole,
+)
 from montecarlo.sweeps.named_rules import named_rule
 from theory import InputError, load_problem, machine
 
@@ -164,7 +171,7 @@ def serves_locally(cell: Cell) -> bool:
 def _better_locally(cell: Cell, precision: Precision) -> bool:
     if cell.ratio == np.inf or not serves_locally(cell):
         return cell.ratio == np.inf
-    too_large = max(cell.n, precision.queries) > LARGEST_SAMPLE
+    too_large = max(cell.n, precision.queries) > LARGEST_SAMPLE or cell.k > MOST_NEIGHBOURS
     cost = {
         e: e.unit_seconds(cell, precision) * e.units_needed(cell, precision)
         for e in (local, direct)

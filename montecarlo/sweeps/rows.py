@@ -15,6 +15,7 @@ Row = dict[str, Any]
 Key = tuple[Any, ...]
 FORMAT = "bayesgap-sweep-1"
 INTERVALS = ("error", "reject", "accepted_error", "difference")
+MOST_PLURALITY = 5000  # votes among many classes, whose limit is worth a sweep's wait
 MEANS = ("kept", "updates", "converged")
 
 # These say which cell a row is, and which run it came from.
@@ -88,8 +89,9 @@ def row_of(result: Result) -> Row:
             row[name], row[f"{name}_se"] = estimate.value, float(estimate.se)
     if cell.engine == "local":
         row["collapsed"] = round(local.one_class_share(cell) * result.units)
+    slow = cell.k > MOST_PLURALITY and cell.problem.classes > 2 and not cell.quorum
     try:
-        limit = cell.textbook_limit()
+        limit = None if slow else cell.textbook_limit()
     except InputError:  # as for Fisher's rule on classes with no variance
         limit = None
     if limit:

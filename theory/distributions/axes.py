@@ -107,6 +107,15 @@ class Axis:
         below = self.cdf(low)
         return np.where(below < 0.5, self.cdf(high) - below, self.sf(low) - self.sf(high))
 
+    def mass_within(self, x: Array, radius: Array) -> Array:
+        """Pr[|X − x| < radius], however small that is."""
+        mass = self.mass(x - radius, x + radius)
+        # A difference of two nearly equal CDFs is mostly rounding; there Gauss's rule is exact.
+        tiny = mass < 1e-5 * np.minimum(self.cdf(x), self.sf(x))
+        nodes = x[tiny] + np.outer([-1, 1], radius[tiny]) / np.sqrt(3)
+        mass[tiny] = radius[tiny] * np.exp(self.log_density(nodes)).sum(axis=0)
+        return mass
+
     @cached_property
     def moments(self) -> tuple[float, float]:
         """The mean and variance, which need not be finite."""

@@ -3,7 +3,7 @@
 Points are rows. Arrays of them are laid out axis by axis, so that NumPy's loops are long.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -67,6 +67,13 @@ class Gaussian:
         z = np.multiply(z, 1 / self._scales, out=z) if self.independent else self._whitener @ z
         return self.log_peak - 0.5 * np.einsum("in,in->n", z, z)
 
+    def mass_within(self, x: Array, radius: Array) -> Array:
+        """Of the ball about each point, if this is spherical."""
+        if self.dim == 1:
+            return self.axes[0].mass_within(x[:, 0], radius)
+        shift = np.sum((x - self.mean) ** 2, axis=1) / self.cov[0, 0]
+        return special.chndtr(radius**2 / self.cov[0, 0], self.dim, shift)
+
 
 @dataclass(frozen=True)
 class Product:
@@ -98,6 +105,10 @@ class Product:
         form, locs, scales = self._one_form
         return form.log_density((x.T - locs) / scales).sum(axis=0) - np.log(scales).sum()
 
+    def mass_within(self, x: Array, radius: Array) -> Array:
+        """Of the interval about each point, if this is on the line."""
+        return self.axes[0].mass_within(x[:, 0], radius)
+
     @cached_property
     def _one_form(self) -> tuple[Axis, Array, Array] | None:
         """Coordinates of one SciPy family and shape take one call, whose overhead is large."""
@@ -110,6 +121,33 @@ class Product:
 
 
 Component = Gaussian | Product
+
+
+class LogDensities:
+    """Of several components, a row for each. For many Gaussians, one product gives them all."""
+
+    def __init__(self, parts: Sequence[Component]) -> None:
+        self._parts, self._coefficients = parts, None
+        gaussians, d = [part for part in parts if isinstance(part, Gaussian)], parts[0].dim
+        upright = all(part.independent for part in parts)
+        if len(gaussians) < max(len(parts), 3) or not (upright or d < min(len(parts), 10)):
+            return
+        self._pairs = i, j = (np.arange(d),) * 2 if upright else np.triu_indices(d)
+        self._origin, rows = np.mean([part.mean for part in parts], axis=0), []
+        for part in gaussians:
+            precision = np.diag(1 / np.diag(part.cov)) if upright else np.linalg.inv(part.cov)
+            slope = precision @ (offset := part.mean - self._origin)
+            if abs(offset) @ abs(precision) @ abs(offset) > 1e5:  # the terms would cancel
+                return
+            squares = -precision[i, j] / np.where(i == j, 2, 1)
+            rows.append(np.r_[squares, slope, part.log_peak - slope @ offset / 2])
+        self._coefficients = np.array(rows)
+
+    def __call__(self, x: Array) -> Array:
+        if self._coefficients is None:
+            return np.array([part.log_density(x) for part in self._parts])
+        z, (i, j) = np.clip(x.T - self._origin[:, None], -1e140, 1e140), self._pairs
+        return self._coefficients @ np.vstack([z[i] * z[j], z, np.ones(len(x))])
 
 
 def independent(axes: Iterable[Axis]) -> Component:

@@ -11,7 +11,7 @@ from scipy import stats
 
 from theory.basics import Array
 from theory.distributions.axes import Axis
-from theory.distributions.components import Component, Gaussian, independent
+from theory.distributions.components import Component, Gaussian, LogDensities, independent
 
 Exponential = Callable[[Array], Array]  # which may overwrite its argument
 
@@ -42,6 +42,10 @@ class Mixture:
     @cached_property
     def gaussian(self) -> bool:
         return all(isinstance(component, Gaussian) for component in self.components)
+
+    @cached_property
+    def has_poles(self) -> bool:
+        return not self.gaussian and any(axis.poles for axes in self.columns for axis in axes)
 
     @cached_property
     def supports(self) -> Array:
@@ -144,7 +148,11 @@ class Mixture:
 
     def density_and_posterior(self, x: Array) -> tuple[Array, Array]:
         """The log density of the mixture at each point, and the posterior there."""
-        return self.combine(np.array([component.log_density(x) for component in self.components]))
+        return self.combine(self._log_terms(x))
+
+    @cached_property
+    def _log_terms(self) -> Callable[[Array], Array]:
+        return LogDensities(self.components)
 
     def combine(self, terms: Array) -> tuple[Array, Array]:
         """The same, from each component's log density, which is overwritten."""
@@ -160,8 +168,7 @@ class Mixture:
         if smaller is not self:
             return smaller.posterior(x.T[kept].T, exp)
         if self._discriminants is None:
-            terms = np.array([component.log_density(x) for component in self.components])
-            return self._normalised(self._weighted(terms), exp)[2]
+            return self._normalised(self._weighted(self._log_terms(x)), exp)[2]
         origin, slopes, levels = self._discriminants
         return self._normalised(np.dot(slopes, x.T - origin) + levels, exp)[2]
 

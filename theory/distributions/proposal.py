@@ -14,7 +14,7 @@ from scipy import special
 from theory.basics import Array
 from theory.distributions.axes import Trapezoid
 from theory.distributions.bridges import Steps, bridges
-from theory.distributions.components import Component, Gaussian, Product
+from theory.distributions.components import Component, Gaussian, LogDensities, Product
 from theory.distributions.mixture import Mixture
 from theory.votes import minority
 
@@ -61,15 +61,8 @@ class Proposal:
         return Weighted(x, weights, posterior)
 
     def weigh(self, x: Array) -> Weighted:
-        own = len(self.mixture.components)
-        if self._quadratics is None:
-            logs = np.array([part.log_density(x) for part in self.parts])
-            log_density, posterior = self.mixture.combine(logs[:own].copy())
-        else:
-            origin, squares, slopes, levels = self._quadratics
-            logs = squares @ (x.T - origin) ** 2 + slopes @ (x.T - origin) + levels
-            log_density = self.mixture.combine(logs[:own].copy())[0]
-            posterior = self.mixture.posterior(x)
+        logs = self._log_densities(x)
+        log_density, posterior = self.mixture.combine(logs[: len(self.mixture.components)].copy())
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             ratio = (1 - self.halo) * self.shares @ np.exp(logs - log_density)
             for share, halo, plain in zip(self.shares, self._halos, logs, strict=False):
@@ -77,18 +70,8 @@ class Proposal:
             return Weighted(x, np.where(ratio > 0, 1 / ratio, 0), posterior)
 
     @cached_property
-    def _quadratics(self) -> tuple[Array, Array, Array, Array] | None:
-        """With bridges between upright Gaussians, two products give all the log densities."""
-        parts = [part for part in self.parts if isinstance(part, Gaussian) and part.independent]
-        if len(parts) < len(self.parts) or len(parts) == len(self.mixture.components):
-            return None
-        offsets = np.array([part.mean - parts[0].mean for part in parts])
-        precisions = 1 / np.array([np.diag(part.cov) for part in parts])
-        distances = np.sum(precisions * offsets**2, axis=1)
-        if distances.max() > 1e4:  # the terms would cancel
-            return None
-        levels = np.array([part.log_peak for part in parts]) - distances / 2
-        return parts[0].mean[:, None], -precisions / 2, precisions * offsets, levels[:, None]
+    def _log_densities(self) -> LogDensities:
+        return LogDensities(self.parts)
 
     @cached_property
     def _halos(self) -> list["Tails | Edges"]:

@@ -12,6 +12,8 @@ from theory.integration.quadrature import ROUNDING, Integrand, on_line, on_plane
 from theory.integration.reduction import reduced
 from theory.integration.sampling import FULL, Effort, by_histogram, by_posteriors, by_sobol
 
+MOST_IN_PLANE = 64  # components; with more, nested panels are dearer than Sobol' points
+
 
 def average(mixture: Mixture, g: Integrand, effort: Effort = FULL) -> Integral:
     """E[g(X, posterior at X)]. Off the line, less than the full effort means sampling."""
@@ -37,7 +39,7 @@ def expect(mixture: Mixture, f: Callable[[Array], Array], effort: Effort = FULL)
 
 
 def _suits_the_plane(mixture: Mixture) -> bool:
-    return mixture.dim == 2 and not any(axis.poles for axes in mixture.columns for axis in axes)
+    return mixture.dim == 2 and not mixture.has_poles and len(mixture.components) <= MOST_IN_PLANE
 
 
 def _plane_tolerance(mixture: Mixture) -> float:

@@ -11,17 +11,24 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from theory.basics import Array
+from theory.integration.progress import Progress
 
 DEGREE = 16
 NODES = chebyshev.chebpts2(DEGREE + 1) * (1 - 2.0**-40)  # a hair inside, to stay off the jumps
 TO_SERIES = np.linalg.inv(chebyshev.chebvander(NODES, DEGREE))
 WEIGHTS = chebyshev.chebval(1, chebyshev.chebint(TO_SERIES, lbnd=-1))
 PANELS_AT_ONCE = 2048
+PANELS_BETWEEN_REPORTS = 256
+ROUNDS_AHEAD = 4  # a guess, for reports: panels at kinks go on being halved
 MOST_PANELS = 500  # for each integral and round: more than this is rounding noise, not detail
 
 
 def integrate(
-    g: Callable[[Array, Array], Array], edges: Array, tolerance: float, grain: float = 0
+    g: Callable[[Array, Array], Array],
+    edges: Array,
+    tolerance: float,
+    grain: float = 0,
+    progress: Progress | None = None,
 ) -> tuple[Array, Array]:
     """Integrate `g(i, t)` over t for each row i of `edges`, which lists its first panels.
 
@@ -33,10 +40,15 @@ def integrate(
     owner, panel = np.nonzero(np.diff(edges, axis=1) > 0)
     low, high = edges[owner, panel], edges[owner, panel + 1]
     budget = MOST_PANELS * len(edges) + 4 * len(owner)
-    finished = []
+    finished, done, at_once = [], 0, PANELS_AT_ONCE if progress is None else PANELS_BETWEEN_REPORTS
     while len(owner):
-        batches = (slice(i, i + PANELS_AT_ONCE) for i in range(0, len(owner), PANELS_AT_ONCE))
-        sums = np.concatenate([_panels(g, owner[b], low[b], high[b]) for b in batches])
+        parts = []
+        for i in range(0, len(owner), at_once):
+            parts.append(_panels(g, *(column[i : i + at_once] for column in (owner, low, high))))
+            done += len(parts[-1])
+            if progress:
+                progress.report(done / (done + (ROUNDS_AHEAD + 1) * len(owner) - i))
+        sums = np.concatenate(parts)
         middle = (low + high) / 2
         blur = 8 * (np.spacing(abs(middle)) + grain) / (high - low)
         noise = blur * abs(sums[:, :-1]).max(axis=1)

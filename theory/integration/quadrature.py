@@ -13,6 +13,7 @@ from theory.basics import Array, Integral
 from theory.distributions import Axis, Gaussian, Mixture
 from theory.integration import poles
 from theory.integration.adaptive import integrate
+from theory.integration.progress import Progress
 
 Integrand = Callable[[Array, Array], Array]  # of points and their posteriors
 SIGMAS = np.array([-7.5, -3.0, 0.0, 3.0, 7.5])
@@ -30,7 +31,7 @@ def on_line(mixture: Mixture, g: Integrand, tolerance: float = 1e-11) -> Integra
         return _weighted(g, x[:, None], eta, np.exp(log_density))
 
     edges = np.concatenate([landmarks(axes), *(sliver.ends for sliver in beside_poles)])
-    (sums,), (error,) = integrate(integrand, edges[None], tolerance)
+    (sums,), (error,) = integrate(integrand, edges[None], tolerance, progress=Progress())
     for sliver in beside_poles:
         (own, own_error), (again, _) = (
             _in_sliver(mixture, g, sliver, i, tolerance) for i in (0, 1)
@@ -62,7 +63,7 @@ def on_plane(mixture: Mixture, g: Integrand, tolerance: float) -> Integral:
         return marginal[:, None] * np.c_[sums, errors]
 
     axes = [c.axes[0] for c in mixture.components] + _crossings(mixture)
-    (sums,), (error,) = integrate(over_x, landmarks(axes)[None], tolerance)
+    (sums,), (error,) = integrate(over_x, landmarks(axes)[None], tolerance, progress=Progress())
     return _checked(sums[:-1], error + sums[-1])
 
 
@@ -72,8 +73,11 @@ def landmarks(axes: Iterable[Axis]) -> Array:
     for axis in set(axes):
         marks = axis.quantiles
         gaps = np.diff(marks) if len(marks) > 1 else np.ones(1)
-        step = 2 ** np.floor(np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])))
-        rounded = np.round(marks / step) * step
+        octave = np.floor(np.log2(np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])))
+        # These grids nest, and miss every round number: a boundary that lay on an edge would not
+        # be closed in on, and the narrow band of close votes beside it would go unseen.
+        step, phase = np.pi / 3 * 2**octave, (1 + octave % 2) / 3
+        rounded = (np.round(marks / step - phase) + phase) * step
         rounded[0], rounded[-1] = min(rounded[0], marks[0]), max(rounded[-1], marks[-1])
         points += [axis.corners, rounded]
     return np.unique(np.concatenate(points))

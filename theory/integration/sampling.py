@@ -12,6 +12,7 @@ from theory import machine
 from theory.basics import Array, Integral
 from theory.distributions import Mixture
 from theory.distributions.proposal import RARE, Proposal, Weighted, errors_are_rare, for_overlaps
+from theory.integration.progress import Progress
 from theory.integration.quadrature import Integrand
 
 STREAMS = 16
@@ -90,6 +91,7 @@ def doubling(
     `stage(start, stop)` gives each stream's sum over that span of its batches. `sought` is how its
     points were drawn, if they sought out rare errors.
     """
+    progress, most_batches = Progress(), min(most_batches, effort.most_batches)
     sums, done = stage(0, 1), 1
     while True:
         value = sums.mean(axis=0) / done
@@ -101,8 +103,12 @@ def doubling(
         # A value near 0 has no relative accuracy, and is held to a hundredth of the Bayes error's.
         size = max(size, (sought.bayes_error if sought else RARE) / 100)
         target = min(effort.accuracy, effort.relative * size)
-        if error <= 0.95 * target or 2 * done > min(most_batches, effort.most_batches):
+        if error <= 0.95 * target or 2 * done > most_batches:
             return Integral(value, float(error))
+        # The error falls about as the power 2/3 of the work, which doubles at each step.
+        progress.report(
+            max(2 ** -np.ceil(1.5 * np.log2(error / 0.95 / target)), done / most_batches)
+        )
         sums, done = sums + stage(done, 2 * done), 2 * done
 
 

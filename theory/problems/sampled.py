@@ -36,7 +36,8 @@ class Sampled:
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """In random order, since samples are cut from one draw, and it may be grouped by class."""
         x, y = self._drawn(n, rng)
-        if not np.isin(y, range(self.classes)).all():
+        whole = y.dtype.kind in "biu" or (y.dtype.kind == "f" and (y % 1 == 0).all())
+        if not (whole and 0 <= y.min(initial=0) <= y.max(initial=0) < self.classes):
             raise InputError(f"the sampler must label each point from 0 to {self.classes - 1}")
         order = rng.permutation(n)
         return x.take(order, axis=0), y.astype(np.int16).take(order)

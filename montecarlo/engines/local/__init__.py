@@ -5,23 +5,28 @@ subtracted as a control variate, and that function's mean is added back: a wrong
 noise, but no bias.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from montecarlo.engines import starvation, unmet
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Moments
-from montecarlo.engines.local.effort import averages_labels, draws
+from montecarlo.engines.local.balls import close_calls
+from montecarlo.engines.local.effort import CANDIDATES, averages_labels, draws, on_balls, span_of
 from montecarlo.engines.local.inversion import MOST_COUNTED
 from montecarlo.engines.local.surroundings import Settled, Surroundings, has_exact_envelopes
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
+from montecarlo.limits import MOST_NEIGHBOURS
 from theory.basics import Array, InputError, Integral
 from theory.distributions.proposal import for_queries
 from theory.integration import FULL, Effort
+from theory.nearest import bayes_error
 
 LEAST_UNITS = 24
 MOST_DRAWS = 20_000  # for one query, in editing
@@ -35,23 +40,56 @@ SETTLED_INTEGRAL = 1e-7  # an accuracy that quadrature reaches, and sampling doe
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
     """One block of queries, for cells that are kin."""
     cell, mixture = cells[0], cells[0].problem.mixture
-    assert cell.rule.local and cell.rule.formula
-    rng = precision.stream(cell.problem.digest, cell.n, cell.k, block, "local")
-    x, weights, eta = for_queries(mixture).draw(units(cell, precision, block), rng)
-    if shortages := _shortages(cell):
-        decisions = _with_starved_samples(cells, shortages, x, rng)
+    assert cell.rule.local
+    count, shortages = units(cell, precision, block), _shortages(cell)
+    shares_draws = not (cell.ratio or shortages or on_balls(cell))
+    key = cell.problem.digest, cell.n, span_of(cell.k).start if shares_draws else cell.k, block
+    rng = precision.stream(*key, "local")
+    x, weights, eta = (
+        close_calls(cell, count, rng) if on_balls(cell) else for_queries(mixture).draw(count, rng)
+    )
+    if shortages:
+        decisions = iter(_with_starved_samples(cells, shortages, x, rng))
     else:
-        decisions = cell.rule.local(Surroundings(mixture, cell.n, x, rng), cells)
-    in_the_limit = cell.rule.local(Settled(mixture, eta, rng), cells) if cell.gap else []
-    scores = []
-    for i, each in enumerate(cells):
-        rates = rates_of(decisions[i], eta)[: len(cell.rates)]
-        control = cell.rule.formula(eta, each).T
-        scores.append(dict(zip(cell.rates, weights * (rates - control), strict=True)))
+        decisions = iter(cell.rule.local(Surroundings(mixture, cell.n, x, rng), cells))
+    if cell.gap:
+        limits = iter(
+            cell.rule.local(Settled(mixture, eta, precision.stream(*key, "limit")), cells)
+        )
+    parts, wrong = [], _wrong_chances(eta)
+    for control in _control_values(cells, eta):
+        rates = _rates(next(decisions), wrong)[: len(cell.rates)]
+        scores = dict(zip(cell.rates, weights * (rates - control), strict=True))
         if cell.gap:
-            gaps = weights * (rates - rates_of(in_the_limit[i], eta)[: len(rates)])
-            scores[-1] |= {f"{rate}_gap": gap for rate, gap in zip(cell.rates, gaps, strict=True)}
-    return Moments.of(scores)
+            gaps = weights * (rates - _rates(next(limits), wrong)[: len(rates)])
+            scores |= {f"{rate}_gap": gap for rate, gap in zip(cell.rates, gaps, strict=True)}
+        parts.append(Moments.of([scores]))
+    return Moments(parts[0].measures, np.concatenate([part.sums for part in parts]))
+
+
+def _control_values(cells: Sequence[Cell], eta: Array) -> Iterator[Array]:
+    """Each cell's rates in the limit. One call of the formula serves all the quorums of a k."""
+    for _, group in groupby(cells, lambda cell: cell.k):
+        alike = list(group)
+        if alike[0].rule.rejects and not alike[0].ratio:
+            quorums: Any = [cell.quorum for cell in alike]
+            yield from _control(alike[0])(eta, replace(alike[0], quorum=quorums)).mT
+        else:
+            yield from (_control(cell)(eta, cell).T for cell in alike)
+
+
+def _control(cell: Cell) -> Callable[[Array, Cell], Array]:
+    """The rule's limit; but that of many votes among many classes is slow, and nearly Bayes's."""
+    assert cell.rule.formula
+    return (
+        _bayes
+        if on_balls(cell) and not cell.quorum and cell.problem.classes > 2
+        else cell.rule.formula
+    )
+
+
+def _bayes(eta: Array, _: Cell) -> Array:
+    return bayes_error(eta)
 
 
 def _shortages(cell: Cell) -> tuple[Shortage, ...]:
@@ -60,6 +98,8 @@ def _shortages(cell: Cell) -> tuple[Shortage, ...]:
     mixture = cell.problem.mixture
     # Off the line, thinning is slow to find the nearest points of a far box.
     if cell.ratio or cell.n > MOST_COUNTED or not (mixture.dim == 1 or mixture.gaussian):
+        return ()
+    if on_balls(cell):  # whose labels are not given by counts
         return ()
     in_a_group = FIRST_BLOCK // len(mixture.components) + 1
     return starvation.worth_drawing(
@@ -84,19 +124,33 @@ def _with_starved_samples(
 
 def rates_of(decision: Array, eta: Array) -> Array:
     """The chances of an error and of a reject. No formula's code scores its own simulation."""
-    wrong = eta @ (1 - np.eye(eta.shape[1]))
-    return np.array([np.sum(decision * wrong, axis=1), 1 - decision.sum(axis=1)])
+    return _rates(decision, _wrong_chances(eta))
+
+
+def _wrong_chances(eta: Array) -> Array:
+    return (1 - np.eye(eta.shape[1])) @ eta.T
+
+
+def _rates(decision: Array, wrong: Array) -> Array:
+    return np.array([np.einsum("cq,cq->q", decision.T, wrong), 1 - decision.sum(axis=1)])
 
 
 def kin(cell: Cell, precision: Precision) -> object:
     """The same for all cells that one run can serve."""
-    return cell if cell.ratio else (replace(cell, quorum=0), _shortages(cell))
+    if cell.ratio or on_balls(cell):
+        return cell
+    shortages = _shortages(cell)
+    return replace(cell, k=cell.k if shortages else span_of(cell.k).start, quorum=0), shortages
 
 
 def _block_size(cell: Cell) -> int:
     """The most queries at once: their neighbours must fit the cache, and a block be brief."""
-    numbers = cell.k * (cell.problem.dim + cell.problem.classes)
-    return int(np.clip(min(2**21 // numbers, 2**21 // draws(cell)), 16, LAST_BLOCK))
+    if cell.ratio:
+        points, work = cell.k, draws(cell)
+    else:  # the same for all that share their draws
+        points = work = CANDIDATES if on_balls(cell) else span_of(cell.k).stop // 2
+    numbers = points * (cell.problem.dim + cell.problem.classes)
+    return int(np.clip(min(2**21 // numbers, 2**21 // work), 16, LAST_BLOCK))
 
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
@@ -118,11 +172,9 @@ def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
 
 @lru_cache(maxsize=4096)
 def _controls(cell: Cell, effort: Effort | None) -> dict[str, Integral]:
-    problem, formula = cell.problem, cell.rule.formula
-    assert formula
+    problem, formula = cell.problem, _control(cell)
     if problem.effort == FULL:
-        limit = cell.textbook_limit()
-        assert limit
+        limit = _full_control(cell)
         if effort is None or limit.accuracy < SETTLED_INTEGRAL:
             values = np.ravel(limit.value).tolist()
             return {r: Integral(v, limit.accuracy) for r, v in zip(cell.rates, values, strict=True)}
@@ -133,10 +185,18 @@ def _controls(cell: Cell, effort: Effort | None) -> dict[str, Integral]:
     }
 
 
+def _full_control(cell: Cell) -> Integral:
+    limit = cell.problem.bayes if _control(cell) is _bayes else cell.textbook_limit()
+    assert limit
+    return limit
+
+
 def unseen(cell: Cell, precision: Precision, count: float) -> Unmet:
     """What the spread of this many units cannot show."""
     samples = unmet.rare_samples(cell, count, 1, shortages := _shortages(cell))
-    if not shortages and averages_labels(cell.k, cell.problem.classes, cell.quorum):
+    if on_balls(cell) or (
+        not shortages and averages_labels(cell.k, cell.problem.classes, cell.quorum)
+    ):
         return Unmet(samples)
     return Unmet(samples, *unmet.rare_votes(cell, count, unmet.query_weight(cell.problem)))
 
@@ -154,6 +214,11 @@ def check(cell: Cell) -> None:
         raise InputError("the local engine serves editing only with ratio inf")
     if cell.fixed_counts or cell.versus or cell.counted:
         raise InputError("the local engine has no whole samples to pair, or to fix the counts of")
+    if cell.k > MOST_NEIGHBOURS and not on_balls(cell):
+        raise InputError(
+            f"k above {MOST_NEIGHBOURS:,} is for knn and reject, on the line or on spherical"
+            " Gaussians"
+        )
     least = POINTS_PER_VOTE * cell.k
     if not has_exact_envelopes(cell.problem.mixture) and cell.problem.dim > 1 and cell.n < least:
         raise InputError(
@@ -169,7 +234,7 @@ def check(cell: Cell) -> None:
 
 def check_precision(cell: Cell, precision: Precision) -> None:
     """Refuse to chase a standard error that is below the integral's own."""
-    limit = cell.textbook_limit() if precision.se and precision.budget == np.inf else None
+    limit = _full_control(cell) if precision.se and precision.budget == np.inf else None
     if limit and precision.se and limit.accuracy > 0.9 * precision.se:
         raise InputError(
             f"the limit is known only to {limit.accuracy:.1g}, so no length of time takes the"
@@ -181,6 +246,8 @@ def unit_seconds(cell: Cell, precision: Precision) -> float:
     """A fixed, rough formula for one unit's time on one core."""
     mixture = cell.problem.mixture
     d, parts = mixture.dim, len(mixture.components)
+    if on_balls(cell):
+        return 1e-9 * parts * (20 * CANDIDATES * (d + 2) + 6000)
     neighbour = 120 + 3 * parts * d + 10 * d**1.5
     if d > 1 and not mixture.gaussian:  # polygons, of which a ball covers more pieces as N falls
         pieces = 1 if has_exact_envelopes(mixture) else 2 + 10**4 * (cell.k / cell.n) ** (1 / d)
@@ -192,11 +259,18 @@ def units_needed(cell: Cell, precision: Precision) -> float:
     if precision.se is None:
         return precision.repeats * precision.queries
     variance = 0.05 * (cell.k / cell.n) ** (2 / cell.problem.dim)
-    if not averages_labels(cell.k, cell.problem.classes, cell.quorum):
+    if on_balls(cell):  # its queries lean towards the boundary, and this is the price elsewhere
+        variance *= 5
+    elif not averages_labels(cell.k, cell.problem.classes, cell.quorum):
         variance += 0.03
     return max(variance / precision.se**2, 2 * FIRST_BLOCK)
 
 
 def memory(cell: Cell, precision: Precision) -> float:
     """The most bytes that one block needs."""
-    return 64 * _block_size(cell) * (cell.k + 4) * (cell.problem.dim + cell.problem.classes)
+    return (
+        64
+        * _block_size(cell)
+        * (CANDIDATES if on_balls(cell) else cell.k + 4)
+        * (cell.problem.dim + cell.problem.classes)
+    )

@@ -5,9 +5,10 @@ Otherwise the labels are drawn.
 """
 
 from functools import lru_cache
-from itertools import combinations_with_replacement
+from itertools import accumulate, combinations_with_replacement
 
 import numpy as np
+from scipy import stats
 
 from montecarlo.engines.local.effort import averages_labels
 from montecarlo.neighbours.jit import kernel
@@ -24,13 +25,25 @@ def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> li
         slots = (labels + classes * np.arange(queries)).ravel()
         counts = np.bincount(slots, minlength=queries * classes).reshape(queries, classes)
         return [_decision(counts, quorum) for quorum in quorums]
-    if quorums[0] and classes > 2:  # only one class can have a quorum, so each faces all the rest
-        own = chances.reshape(k, -1)
-        against = outcomes(np.stack([own, np.maximum(1 - own, 0)], axis=2), quorums, rng)
-        return [decision[:, 0].reshape(queries, classes) for decision in against]
+    if quorums[0]:  # only one class can have a quorum, so each faces all the rest
+        own = chances.mT.reshape(k, 1, -1) if classes > 2 else chances.mT[:, :1]
+        rest = np.maximum(1 - own, 0) if classes > 2 else chances.mT[:, 1:]
+        reached = _spread(np.concatenate([own, rest], axis=1), *_lattice(k, 2)[:2])
+        # From all votes for the class, down to all against; so read backwards it is the other's.
+        tails = reached[:, None] if classes > 2 else np.stack([reached, reached[::-1]], axis=1)
+        tails = list(accumulate(tails[: k + 1 - min(quorums)]))
+        return [tails[k - quorum].reshape(classes, queries).T for quorum in quorums]
     successors, starts, counts = _lattice(k, classes)
-    reached = _spread(np.ascontiguousarray(chances.transpose(0, 2, 1)), successors, starts)
-    return [np.einsum("sc,sq->cq", _decision(counts, quorum), reached).T for quorum in quorums]
+    reached = _spread(np.ascontiguousarray(chances.mT), successors, starts)
+    return [np.einsum("sc,sq->cq", _decision(counts, 0), reached).T] * len(quorums)
+
+
+def outcome_of_shares(shares: Array, k: int, quorum: int, rng: np.random.Generator) -> Array:
+    """The same for k votes that all have one distribution, a row for each query."""
+    if not quorum and shares.shape[1] > 2:
+        return _decision(rng.multinomial(k, shares / shares.sum(axis=1, keepdims=True)), 0)
+    enough = [quorum] if quorum else {(k + 1) // 2, k // 2 + 1}  # a tie is half a win
+    return np.mean([stats.binom.sf(votes - 1, k, shares.clip(0, 1)) for votes in enough], axis=0)
 
 
 def _decision(counts: Array, quorum: int) -> Array:

@@ -7,12 +7,29 @@ import numpy as np
 
 from montecarlo.engines.cell import Cell
 from theory.editing import edited_posterior
+from theory.integration.reduction import spherical
 from theory.problems import Problem
 from theory.rejecting import reject_rates
 from theory.votes import majority
 
 STEPS_PER_VOTE = 1500  # of exact averaging that are worth their time
 LEAST_STEPS = 100_000  # that always are: drawing labels would need far more queries
+FEW_VOTES = 63  # to which one draw serves every k; beyond, a ball is the cheaper where it is known
+CANDIDATES = 32  # for each query on a ball, so that at k = 10⁹ a few in 1,000 are close calls
+
+
+def on_balls(cell: Cell) -> bool:
+    """Whether a query draws just the radius of its ball, and not each neighbour."""
+    mixture = cell.problem.mixture
+    many = cell.k > FEW_VOTES and not cell.ratio
+    return many and (mixture.dim == 1 or all(map(spherical, mixture.components)))
+
+
+def span_of(k: int) -> range:
+    """The values that share their draws with this one."""
+    if k <= FEW_VOTES:
+        return range(1, 2) if k == 1 else range(2, FEW_VOTES + 1)
+    return range(1 << k.bit_length() - 1, 1 << k.bit_length())
 
 
 def averages_labels(k: int, classes: int, quorum: int) -> bool:
@@ -25,7 +42,7 @@ def averages_labels(k: int, classes: int, quorum: int) -> bool:
 def draws(cell: Cell) -> float:
     """About how many neighbours one query needs: (k + 1)/survival times more with each round."""
     if not cell.ratio:
-        return cell.k
+        return 1 if on_balls(cell) else cell.k
     return _editing_draws(cell.problem, cell.k, cell.m, cell.quorum)
 
 

@@ -4,22 +4,36 @@ Positions, and which points survive, are drawn. Labels are carried as distributi
 draws, which averages over them exactly. Only the problem's own posterior is ever consulted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
 from montecarlo.engines.cell import Cell
-from montecarlo.engines.local.ballots import outcomes
+from montecarlo.engines.local.ballots import outcome_of_shares, outcomes
+from montecarlo.engines.local.effort import on_balls, span_of
 from montecarlo.engines.local.surroundings import Surroundings
 from theory.basics import Array
+from theory.distributions import Mixture
 
 STRAGGLERS = 400
 
 
-def votes(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
-    """k-NN, or the (k, k′) rule at each quorum."""
-    chances = _nearest(around, np.arange(len(around.x)), cells[0].k)
-    return outcomes(chances, [cell.quorum for cell in cells], around.rng)
+def votes(around: Surroundings, cells: Sequence[Cell]) -> Iterator[Array]:
+    """k-NN, or the (k, k′) rule at each quorum.
+
+    Neighbours are drawn as for the least k of their span, and then more as they are needed. So no
+    cell's draws depend on which others share them.
+    """
+    seed, most = around.rng.integers(2**63), max(cell.k for cell in cells)
+    if isinstance(cells[0].problem.law, Mixture) and on_balls(cells[0]):
+        yield outcome_of_shares(around.shares(most), most, cells[0].quorum, around.rng)
+        return
+    expected = span_of(most).start + (most > 1)
+    chances = _nearest(around, np.arange(len(around.x)), most, expected)
+    for k, alike in groupby(cells, lambda cell: cell.k):
+        quorums = [cell.quorum for cell in alike]
+        yield from outcomes(chances[:k], quorums, np.random.default_rng([seed, k]))
 
 
 def edited(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
@@ -29,8 +43,9 @@ def edited(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
     return [np.where(found[:, None], chances, 1 / around.mixture.classes)]
 
 
-def _nearest(around: Surroundings, rows: Array, k: int) -> Array:
-    neighbours, x, everyone = around.neighbours(rows, k), around.x[rows], np.arange(len(rows))
+def _nearest(around: Surroundings, rows: Array, k: int, expected: int) -> Array:
+    neighbours, x = around.neighbours(rows, expected), around.x[rows]
+    everyone = np.arange(len(rows))
     return np.array([around.label_chances(x, neighbours.take(everyone)).T for _ in range(k)]).mT
 
 
@@ -39,7 +54,7 @@ def _survivors(
 ) -> tuple[Array, Array]:
     """The labels of the nearest survivors in a fresh sample about each row; and if enough."""
     if rounds == 0:
-        return _nearest(around, rows, count), np.ones(len(rows), bool)
+        return _nearest(around, rows, count, count), np.ones(len(rows), bool)
     neighbours, waiting = around.neighbours(rows, count), np.arange(len(rows))
     chances = np.zeros((count, len(rows), around.mixture.classes))
     found = np.zeros(len(rows), int)

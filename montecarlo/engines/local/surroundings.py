@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from montecarlo.engines.local.balls import shares_about
 from montecarlo.engines.local.inversion import Inversion
 from theory.basics import Array
 from theory.distributions import Mixture, Normal, Trapezoid
@@ -40,6 +41,10 @@ class Surroundings:
             self.mixture, self.n, self.x[rows], self.log_density[rows], expected, self.rng
         )
 
+    def shares(self, k: int) -> Array:
+        """The chances of each of k votes, given the ball that holds them."""
+        return shares_about(self.mixture, self.n, k, self.x, self.rng)
+
     def label_chances(self, x: Array, offsets: Array) -> Array:
         """The distribution of a neighbour's label, given only that it is at x ± offset.
 
@@ -72,3 +77,6 @@ class Settled(Surroundings):
 
     def label_chances(self, x: Array, offsets: Array) -> Array:
         return x
+
+    def shares(self, k: int) -> Array:
+        return self.posterior

@@ -58,7 +58,7 @@ class Thinning:
         log_volume = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
         log_r2 = 2 / d * (np.log(wanted / sizes) - log_volume - log_density)
         self._state[:, GUESS] = np.exp(log_r2.clip(-600, 600))
-        self._pool = np.empty((0, d))
+        self._pool, self._used = np.empty((0, d)), 0
         self._next, self._end = np.zeros((2, queries), np.int64)
         self._expected = expected
 
@@ -69,14 +69,18 @@ class Thinning:
             )
             if bound_on(self._mixture) is not self._mixture:
                 found, ends = self._under_the_density(due, found, ends)
-            self._next[due], self._end[due] = (
-                len(self._pool) + ends[:-1],
-                len(self._pool) + ends[1:],
-            )
-            self._pool = np.concatenate([self._pool, found]) if len(self._pool) else found
+            self._next[due], self._end[due] = self._used + ends[:-1], self._used + ends[1:]
+            self._keep(found)
             self._expected = 1
         self._next[rows] += 1
         return self._pool.take(self._next[rows] - 1, axis=0)
+
+    def _keep(self, found: Array) -> None:
+        start, self._used = self._used, self._used + len(found)
+        if self._used > len(self._pool):
+            old, self._pool = self._pool[:start], np.empty((3 * self._used, found.shape[1]))
+            self._pool[:start] = old
+        self._pool[start : self._used] = found
 
     def _under_the_density(self, rows: Array, found: Array, ends: Array) -> tuple[Array, Array]:
         points = self._x[rows].repeat(np.diff(ends), axis=0) + found

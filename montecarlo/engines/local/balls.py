@@ -1,0 +1,70 @@
+"""Many votes at the cost of one, where the masses of balls are known.
+
+The ball out to a query's (k + 1)-th neighbour has a Beta(k + 1, N − k) mass. Given that ball, the
+k votes inside are independent, and fall by the classes' shares of it.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+from scipy.optimize import elementwise
+
+from montecarlo.engines.cell import Cell
+from montecarlo.engines.local.effort import CANDIDATES
+from theory.basics import Array
+from theory.distributions import Mixture
+from theory.distributions.proposal import Weighted, for_queries
+
+
+def close_calls(cell: Cell, count: int, rng: Generator) -> Weighted:
+    """Queries that lean towards where the vote is close, which is only 1/√k of all.
+
+    Each is chosen from several candidates, and its weight makes up for the leaning.
+    """
+    x, weights, eta = for_queries(cell.problem.mixture).draw(CANDIDATES * count, rng)
+    top = eta.max(axis=1)
+    if cell.quorum:
+        margin = abs(top - cell.quorum / cell.k)
+    else:
+        margin = top - (1 - top if eta.shape[1] == 2 else np.partition(eta, -2, axis=1)[:, -2])
+    leaning = 1 / (margin + cell.k**-0.5)
+    # By the root of its weight, so that a query from a rare tail keeps a fair chance.
+    running = (leaning * np.sqrt(weights)).reshape(CANDIDATES, count).cumsum(axis=0)
+    chosen = np.sum(running < rng.random(count) * running[-1], axis=0) * count + np.arange(count)
+    weights = np.sqrt(weights[chosen]) / leaning[chosen] * running[-1] / CANDIDATES
+    return Weighted(x[chosen], weights, eta[chosen])
+
+
+def shares_about(mixture: Mixture, n: int, k: int, x: Array, rng: Generator) -> Array:
+    """For each query, the chances of a vote in a fresh sample of n."""
+    if k == n:
+        return np.tile(mixture.priors, (len(x), 1))
+    log_odds = np.log(rng.standard_gamma(k + 1, len(x)) / rng.standard_gamma(float(n - k), len(x)))
+
+    def excess(log_radius: Array, rows: Array) -> Array:
+        rows = rows.astype(int)
+        mass = _masses(mixture, x[rows], np.exp(log_radius)).sum(axis=0)
+        return special.logit(np.clip(mass, 1e-300, 1 - 1e-16)) - log_odds[rows]
+
+    # The guess takes the density to be constant, and the ball to be no larger than the problem.
+    d, rows = mixture.dim, (np.arange(len(x)),)
+    log_volume = d / 2 * np.log(np.pi) - special.gammaln(d / 2 + 1)
+    guess = (log_odds - log_volume - mixture.density_and_posterior(x)[0]) / d
+    guess = np.minimum(guess, _log_width(mixture))
+    bracket = elementwise.bracket_root(excess, guess - 0.1 / d, guess + 0.1 / d, args=rows).bracket
+    found = elementwise.find_root(excess, bracket, args=rows, tolerances={"fatol": 1e-7})
+    joint = mixture.by_class(_masses(mixture, x, np.exp(found.x)))
+    return (joint / joint.sum(axis=0)).T
+
+
+def _masses(mixture: Mixture, x: Array, radius: Array) -> Array:
+    masses = [component.mass_within(x, radius) for component in mixture.components]
+    return mixture.weights[:, None] * np.array(masses)
+
+
+@lru_cache(maxsize=64)
+def _log_width(mixture: Mixture) -> float:
+    ends = [axis.ppf(np.array([0.01, 0.99])) for axis in mixture.columns[0]]
+    return float(np.log(np.ptp(ends) * np.sqrt(mixture.dim)))
