@@ -6,6 +6,7 @@ On x86-64, everyone is held to AVX2, which is what most users have, unless `--na
 import os
 import platform
 import sys
+import warnings
 from importlib import import_module
 
 NAMES = (
@@ -25,6 +26,7 @@ if __name__ == "__main__":
     names = [word for word in sys.argv[1:] if word != "--native"]
     if "--native" not in sys.argv and platform.machine() in ("x86_64", "AMD64"):
         os.environ |= AVX2_ALONE  # before any library is loaded
+    warnings.filterwarnings("ignore", "KD Tree structure")
     for name in names or NAMES:
         print(f"\n## {name}\n", flush=True)
         import_module(f"benchmarks.{name}").main()

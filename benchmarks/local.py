@@ -15,6 +15,8 @@ from theory.problems import BUILT_IN
 
 SE = 1e-4
 
+KS = (63, 100, 10**3, 10**6, 10**9)
+
 
 def main():
     header("d", "N", "ours, ms", "fastest peer", "its time, s", "times faster")
@@ -31,3 +33,8 @@ def main():
         work = {"engine": "local", "repeats": 2, "queries": 5000, "jobs": 1}
         times = medians({e: partial(mc.sweep, name, "knn", 10**e, **work) for e in range(4, 13)})
         row(name, times[4] / 0.01, max(times[e] for e in range(5, 13)) / times[4])
+    print()
+    header("problem, N = 10¹²", *(f"µs at k = {power(k)}" for k in KS))
+    for name in ("gaussians", "ripley", "fukunaga-ii"):
+        sweep = partial(mc.sweep, name, "knn", 10**12, repeats=2, queries=10**4, jobs=1)
+        row(name, *(50 * time for time in medians({k: partial(sweep, k=k) for k in KS}).values()))

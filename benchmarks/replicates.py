@@ -46,7 +46,7 @@ def pilot(kind, d, n, queries, k):
     rng, best = np.random.default_rng(1), {}
     (x, y), (q, _) = peers.draw(kind, d, n, rng), peers.draw(kind, d, queries, rng)
     drawing = seconds(lambda: [peers.draw(kind, d, size, rng) for size in (n, queries)])
-    ours = mc.KNN(k).fit(x, y).kneighbors(q[:200])[0][:, -1]
+    ours = mc.KNN(k).fit(x, y).kneighbors(q[: 200 if n * d < 10**6 else 24])[0][:, -1]
     for library, (_, settings) in LIBRARIES.items():
         for peer in (Peer(library, setting) for setting in settings):
             cost = min(_projected(peer, x, y, q, k, ours) for _ in range(3 if n < 10**4 else 1))

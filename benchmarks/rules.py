@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 import montecarlo as mc
 from benchmarks import peers
 from benchmarks.timing import header, medians, row
+from montecarlo.language import power
 
 REPLICATES, N, D = 10_000, 200, 8
 
@@ -31,13 +32,15 @@ def in_two(pool, model):
 
 def main():
     logging.getLogger("montecarlo").setLevel(logging.ERROR)
-    header("d", "N", "(25, 25) alone, s", "all 169 (k, quorum), s", "ratio")
-    for d, n in ((1, 10**4), (2, 10**3), (2, 10**5), (8, 10**4)):
-        work = {"engine": "direct", "repeats": 2 * 10**6 // n // (1 + d // 4), "queries": n}
-        sweep = partial(mc.sweep, f"gaussians:d={d}", "reject", n, **work)
+    header("engine", "d", "N", "(25, 25) alone, s", "all 169 (k, quorum), s", "ratio")
+    direct = [("direct", d, n) for d, n in ((1, 10**4), (2, 10**3), (8, 10**4))]
+    for engine, d, n in [*direct, *(("local", d, 10**6) for d in (1, 2, 8))]:
+        work = {"repeats": 2 * 10**6 // n // (1 + d // 4), "queries": n}
+        work = work if engine == "direct" else {"repeats": 2, "queries": 10**5}
+        sweep = partial(mc.sweep, f"gaussians:d={d}", "reject", n, engine=engine, **work)
         grid = partial(sweep, k=range(1, 26), quorum=range(1, 26))
         one, every = medians({"one": partial(sweep, k=25), "every": grid}).values()
-        row(d, n, one, every, every / one)
+        row(engine, d, power(n), one, every, every / one)
     print()
     header("10,000 replicates, N = 200, d = 8", "ours, s", "scikit-learn, s", "ratio")
     models = {"fisher": LinearDiscriminantAnalysis(solver="lsqr")}

@@ -1,6 +1,7 @@
 """Every built-in rule: its options, its formulas, and how each engine runs it."""
 
 from dataclasses import dataclass
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,6 +14,8 @@ from theory import linear
 from theory.basics import Array
 from theory.rejecting import check_quorum
 
+_resolved = cache(resolve_name)
+
 
 @dataclass(frozen=True)
 class _Lazy:
@@ -21,7 +24,7 @@ class _Lazy:
     name: str
 
     def __call__(self, *args: Any) -> Any:
-        return resolve_name(f"montecarlo.{self.name}")(*args)
+        return _resolved(f"montecarlo.{self.name}")(*args)
 
 
 def _direct(name: str) -> _Lazy:

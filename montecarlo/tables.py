@@ -87,7 +87,7 @@ def parse_table(data: bytes, path: Path) -> Table:
     ending = re.search(r"\r*\n|\r", text)
     header, newline = lines[top], ending[0] if ending else "\n"
     table = Table(header, lines[:top], lines[top + 1 :], delimiter, encoding, newline)
-    rows = [line.fields for line in table.below if line.fields]
+    rows = [line.fields for line in table.below if len(line.fields) >= len(header.fields)]
     named = all(len(row) == len(header.fields) + 1 and row[0].isdigit() for row in rows)
     if rows and named and any(row[-1] for row in rows):
         table.header, table.row_names = header._replace(fields=["", *header.fields]), True

@@ -80,6 +80,10 @@ LOCAL = [
     ("ripley", "edit-reject", 10**6, {"k": 3, "ratio": "inf"}),
     (STUDENT, "knn", 10**6, {}),
     (TRIO, "knn", 10**12, {}),
+    (made("uneven", [stats.norm(), stats.norm(2)], [0.75, 0.25]), "knn", 10**9, {"k": 10**7 + 1}),
+    ("gaussians", "reject", 10**4, {"k": 500, "quorum": 400}),
+    ("gaussians:classes=3", "knn", 2000, {"k": 101}),
+    ("ripley", "knn", 10**7, {"k": 10**4}),
 ]
 CELLS = [(*cell, "direct") for cell in BOTH + DIRECT] + [(*cell, "local") for cell in BOTH + LOCAL]
 

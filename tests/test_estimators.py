@@ -171,3 +171,18 @@ def test_every_kernel_draws_evenly_among_the_tied(kernel, d, k):
     counts = np.bincount(found.ravel(), minlength=len(x))[squares == radius]
     assert len(counts) > 1
     assert stats.chisquare(counts).pvalue > 1e-4
+
+
+def test_a_fit_that_fails_leaves_nothing_to_predict_by():
+    rule = mc.KNN(3).fit([0, 1, 2], list("abb"))
+    for call in (lambda: rule.fit([0, 1], list("pq")), lambda: rule.predict([0])):
+        with pytest.raises(InputError):
+            call()
+
+
+@pytest.mark.parametrize("kind", [object, "Int64", "boolean", "category"])
+def test_labels_keep_their_type(kind):
+    y = pd.Series([0, 1, 1]).astype(kind)
+    rule = mc.KNN().fit([0, 1, 2], y)
+    assert rule.score([0, 1, 2], y) == 1
+    assert rule.predict([0]).dtype.kind == ("b" if kind == "boolean" else "i")

@@ -15,8 +15,8 @@ from theory.distributions.tabulated import Tabulated
 UNIFORM, GAUSSIAN_ERROR = stats.uniform(), stats.norm.cdf(-1)
 
 
-def subclass(density, **options):
-    return type("Own", (stats.rv_continuous,), {"_pdf": density})(**options)
+def subclass(density, method="_pdf", **options):
+    return type("Own", (stats.rv_continuous,), {method: density})(**options)
 
 
 class Sloped(stats.rv_continuous):
@@ -64,6 +64,26 @@ CASES = {
         GAUSSIAN_ERROR,
     ),
     "heavy": lambda: (subclass(lambda _, x: 1 / np.pi / (1 + x * x)), stats.cauchy(2), 0.25),
+    "a log at 0": lambda: (
+        subclass(lambda _, x: -math.log(x), a=0, b=1),
+        UNIFORM,
+        0.5 - 0.5 / np.e,
+    ),
+    "far": lambda: (
+        subclass(lambda _, x: stats.norm.pdf(x, 1e4)),
+        stats.norm(10002),
+        GAUSSIAN_ERROR,
+    ),
+    "a CDF": lambda: (
+        subclass(lambda _, x: 1 - np.exp(-x), "_cdf", a=0),
+        stats.expon(np.log(2)),
+        0.25,
+    ),
+    "a log density": lambda: (
+        subclass(lambda _, x: -x, "_logpdf", a=0),
+        stats.expon(np.log(2)),
+        0.25,
+    ),
     "histogram": lambda: (STEPS, UNIFORM, 0.375),
     "frozen histogram": lambda: (STEPS(), UNIFORM, 0.375),
     "Normal": lambda: (stats.Normal(), stats.Normal(mu=2, sigma=1), GAUSSIAN_ERROR),

@@ -1,4 +1,6 @@
 import os
+import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -30,7 +32,7 @@ SHAPES = {
 def test_each_kernel_against_brute_force(kernel, d, shape):
     rng = np.random.default_rng(0)
     for n, ks in ((1, [1]), (17, [1, 2, 17]), (300, [1, 15, 101]), (2500, [1, 5, 40, 1100])):
-        x, queries = SHAPES[shape](rng, (n, d)), SHAPES[shape](rng, (37, d))
+        x, queries = SHAPES[shape](rng, (n, d)), SHAPES[shape](rng, (37 if n > 300 else 150, d))
         truth, index = naive.nearest(x, queries, max(ks)), Index(x, kernel=kernel)
         for k in ks:
             found = index.nearest(queries, k)
@@ -42,6 +44,8 @@ def test_each_kernel_against_brute_force(kernel, d, shape):
                 np.testing.assert_allclose(*distances, rtol=1e-14)
             else:
                 np.testing.assert_array_equal(found, truth[:, :k])
+                Index(x, kernel=kernel).search(queries, k, found.__setitem__)  # in any order
+                np.testing.assert_array_equal(np.sort(found), np.sort(truth[:, :k]))
 
 
 @pytest.mark.parametrize("shape", ["normal", "grid"])
@@ -111,12 +115,32 @@ def test_with_nowhere_to_cache(tmp_path):
     )
 
 
-def test_a_processor_without_wide_vectors(tmp_path):
-    code = (
-        "from tests.test_neighbours import test_each_kernel_against_brute_force as check\n"
-        "check('tree', 2, 'normal'); check('scan', 30, 'grid'); print('same')"
-    )
-    assert python(code, ROOT, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path)) == "same"
+def check_every_kernel():
+    for kernel, d, shape in (("tree", 2, "normal"), ("tree", 7, "grid"), ("scan", 30, "normal")):
+        test_each_kernel_against_brute_force(kernel, d, shape)
+
+
+on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
+
+
+@on_x86
+@pytest.mark.parametrize(("processor", "target"), [("haswell", "AVX2"), ("generic", "generic")])
+def test_other_processors_give_the_same_neighbours(tmp_path, processor, target):
+    code = "from tests.test_neighbours import check_every_kernel; check_every_kernel();"
+    code += "from montecarlo.neighbours.target import TARGET; print(TARGET.name)"
+    chosen = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": ""}
+    assert python(code, ROOT, NUMBA_CACHE_DIR=str(tmp_path), **chosen) == target
+
+
+@on_x86
+def test_the_neon_kernels_are_right_and_compile_to_vectors(tmp_path):
+    code = "import runpy; runpy.run_module('tests.neon', run_name='__main__')"
+    assembly = python(code, ROOT, NUMBA_CACHE_DIR=str(tmp_path))
+    assert "tbl\t" in assembly
+    blocks = re.split(r"\n\.LBB|\n\tb[.\t]", assembly)
+    scan_loop = max(blocks, key=lambda block: len(re.findall(r"fmla\tv\d+\.4s", block)))
+    assert scan_loop.count("fmla") >= 16
+    assert not re.search(r"q\d+, \[sp", scan_loop)
 
 
 def test_a_query_beyond_single_precision():

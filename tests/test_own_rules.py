@@ -52,6 +52,21 @@ class DrawnAtOnce(Cut):
         pass
 
 
+class Inherited(Seeded):
+    seed = 0
+
+    def __init__(self):
+        pass
+
+
+class Spawning(Cut):
+    def __init__(self):
+        self.source = np.random.default_rng(0)
+
+    def fit(self, x, y):
+        self.cut = self.source.spawn(1)[0].normal(1)
+
+
 def drawing(draw):
     return type("Global", (Cut,), {"fit": lambda self, x, y: setattr(self, "cut", draw())})
 
@@ -60,7 +75,8 @@ def drawing(draw):
     "rule",
     [
         Kept, Kept(), Kept(first=None), Kept(np.random.RandomState), Kept(random.Random),
-        Seeded, Seeded(None), DrawnAtOnce, drawing(lambda: SHARED.normal(1)),
+        Seeded, Seeded(None), DrawnAtOnce, DrawnAtOnce(), Inherited, Spawning(),
+        drawing(lambda: SHARED.normal(1)),
         drawing(lambda: np.random.normal(1)), drawing(lambda: random.gauss(1, 1)),  # noqa: NPY002
     ],
 )  # fmt: skip
@@ -71,6 +87,24 @@ def test_a_random_rule_is_averaged_over_and_repeats(rule):
     assert sigmas(row, stats.norm.cdf(-(0.5**0.5))) < 4
     assert row == one("gaussians", rule, 20, jobs=3, **work)
     assert states() == before
+
+
+class Mirrored(Seeded):
+    """Cuts at 1 only if what it drew as it was made agrees with its seed."""
+
+    def __init__(self, seed=0, random_state=False):
+        self.seed, self.random_state = seed, random_state
+        self.drawn = np.random.default_rng(seed).random()
+
+    def fit(self, x, y):
+        self.cut = (
+            1 + 9 * (np.random.default_rng(self.seed).random() - self.drawn) + self.random_state
+        )
+
+
+@pytest.mark.parametrize("rule", [Mirrored, Mirrored(5)])
+def test_a_rule_sees_one_seed_in_a_sample(rule):
+    assert sigmas(one("gaussians", rule, 20, repeats=50, queries=500), stats.norm.cdf(-1)) < 4
 
 
 def test_a_forest_in_a_pipeline_repeats():

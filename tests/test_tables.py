@@ -56,6 +56,8 @@ FORMS = {
     "empty rows": lambda rows: saved([rows[0], [], rows[1], padded([], rows), *rows[2:], []]),
     "upper case": lambda rows: saved([[name.upper() for name in rows[0]], *rows[1:]]),
     "totals": lambda rows: saved([*rows, padded(["Total", "", "1030", *[""] * 6, "0.7"], rows)]),
+    "a summary below": lambda rows: saved([*rows, [], ["gaussians", "knn", "mean", "0.2"]]),
+    "a remark in R's": lambda rows: saved([*as_r_writes(rows, []), ["checked"]], "\t"),
     "spreadsheet": lambda rows: saved([list(map(as_shown, row)) for row in rows], ";", ","),
     "thousands": lambda rows: saved(rows, ";", ",").replace(";1000;", ";1.000;"),
     "write.csv": lambda rows: saved(as_r_writes(rows, [""]), newline="\n"),

@@ -14,7 +14,7 @@ from theory.votes import as_posteriors, binomial_tail
 
 def check_quorum(k: int, quorum: ArrayLike) -> None:
     if not k / 2 < np.min(quorum) <= np.max(quorum) <= k:
-        raise InputError(f"quorum {quorum} must be more than k/2 and at most k, for k = {k}")
+        raise InputError(f"quorum {quorum!s} must be more than k/2 and at most k, for k = {k}")
 
 
 def reaches_quorum(eta: Array, k: int, quorum: ArrayLike) -> Array:

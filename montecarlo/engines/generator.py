@@ -1,6 +1,7 @@
-"""NumPy's generator, with normal and Student deviates drawn several times as fast by numba.
+"""NumPy's generator, with normal and Student deviates, and permutations, drawn by numba.
 
-The gain is from keeping the state of SFC64 in registers. The normal deviates are NumPy's own.
+They come several times as fast, since the state of SFC64 stays in registers.
+The normal deviates are NumPy's own.
 """
 
 import math
@@ -30,6 +31,11 @@ class Generator(np.random.Generator):
             return super().standard_t(df, size)
         return self._filled(_students, np.empty(size), np.empty(FEWEST), float(df))
 
+    def permutation(self, x: Any, axis: int = 0) -> Any:
+        if not (isinstance(x, int) and x >= FEWEST):
+            return super().permutation(x, axis)
+        return self._filled(_shuffled, np.empty(x, np.intp))
+
     def _filled(self, fill: Any, out: Array, *parameters: Any) -> Array:
         whole: Any = self.bit_generator.state
         fill(whole["state"]["state"], out, *parameters)
@@ -55,6 +61,16 @@ def _students(words: Array, out: Array, spare: Array, df: float) -> None:
         for i in range(len(some)):
             square = some[i] ** 2 + spare[i] ** 2 + 1e-300
             some[i] *= math.sqrt(df * expm1(square * (1 / df)) / square)
+
+
+@bare_kernel
+def _shuffled(words: Array, out: Array) -> None:
+    state = words[0], words[1], words[2], words[3]
+    for i in range(len(out)):
+        u, state = _uniform(state)
+        other = np.uint64(u * (i + 1))
+        out[i], out[other] = out[other], i
+    words[0], words[1], words[2], words[3] = state
 
 
 @helper

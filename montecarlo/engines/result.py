@@ -1,5 +1,6 @@
 """From a cell's sums over its units to estimates whose standard errors can be trusted."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -28,7 +29,7 @@ class Result:
         seen = np.hypot(self.sums.se("error"), cost * self.sums.se("reject"))
         unseen = np.sqrt(max(apart.se**2 - seen**2, 0))
         together = self.sums.se("error", "reject", cost)
-        return replace(self.error, value=apart.value, se=float(np.hypot(together, unseen)))
+        return replace(self.error, value=apart.value, se=math.hypot(together, unseen))
 
 
 def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: int) -> Result:
@@ -43,10 +44,10 @@ def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: 
 
     def allow(measure: str, least: float, more: float) -> None:
         own, control = estimates[measure], controls.get(measure, Estimate(0.0))
-        se = float(np.hypot(max(own.se, least), more))
+        se = math.hypot(max(own.se, least), more)
         if cell.gap:  # what was simulated, without the control's integral
             estimates[f"{measure}_remainder"] = replace(own, se=se)
-        se = float(np.hypot(se, control.se))
+        se = math.hypot(se, control.se)
         estimates[measure] = replace(own, value=own.value + control.value, se=se)
 
     if cell.rule.rejects:
@@ -55,7 +56,7 @@ def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: 
     error = estimates["error"].value + controls.get("error", Estimate(0.0)).value
     accepted = 1 - estimates["reject"].value if cell.rule.rejects else 1
     share = min(max(error / accepted, 0), 1) if accepted > 1e-12 else 0.5
-    allow("error", float(np.hypot(unmet.regret, share * unmet.reject)), unmet.samples)
+    allow("error", math.hypot(unmet.regret, share * unmet.reject), unmet.samples)
     if cell.versus:
         other = engine.unseen(
             replace(cell.versus, versus=cell, fixed_counts=cell.fixed_counts), precision, sums.units

@@ -80,11 +80,13 @@ def worth_drawing(cell: Cell, samples: int, least: float, power: int) -> tuple[S
     return tuple(filter(None, found))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**14)
 def _shortage(
     mixture: Mixture, n: int, needed: int, samples: int, least: float, power: int
 ) -> Shortage | None:
     chances, at_stake = too_few(mixture, n, needed), stakes(mixture)
+    if chances.max() < NEGLIGIBLE:
+        return None
     matters = (at_stake**power * chances > least) & (at_stake * chances > NEGLIGIBLE)
     groups = np.flatnonzero(matters & (chances < min(COMMON, AMPLE / samples)))
     if not 0 < chances[groups].sum() < COMMON:
@@ -100,6 +102,7 @@ def needs(cell: Cell) -> set[int]:
     return {min(count + cell.rule.edits, cell.n) for count in votes}  # no point judges itself
 
 
+@lru_cache(maxsize=2**14)
 def too_few(mixture: Mixture, n: float, needed: int) -> Array:
     """Each group's chance of having fewer than `needed` of n points."""
     return fewer_than(needed, n, groups_of(mixture) @ mixture.weights)

@@ -47,7 +47,9 @@ def rare_samples(cell: Cell, units: float, grain: float, drawn: Sequence[Shortag
 def _starved(
     cell: Cell, mixture: Mixture, needed: int, units: float, drawn: Sequence[Shortage]
 ) -> float:
-    chances = starvation.too_few(mixture, n := thinned(cell), needed)
+    chances = starvation.too_few(mixture, n := thinned(cell), needed).copy()
+    if chances.max() < 1e-30:  # far below the rounding of any score
+        return 0.0
     if cell.fixed_counts and n == cell.n:  # then only a part of a class can starve by chance
         chances *= starvation.groups_of(mixture) @ mixture.weights < _class_priors(mixture)
     if n < cell.n:  # in each round the group may lack judges, or points to be judged

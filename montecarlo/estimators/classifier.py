@@ -36,15 +36,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on points, one to a row (or a flat list, on the line), and their labels."""
+        self.__dict__.pop("classes_", None)  # so that a fit that fails leaves it unfitted
         with as_input_errors():
             x, labels = self._points(X, fitting=True), _labels(y)
         if len(labels) != len(x):
             raise InputError(f"need a label for each point: {len(x)} points, {len(labels)} labels")
-        self.classes_, numbered = _numbered(labels)
-        self._names = with_reject(self.classes_) if self.rejects else self.classes_
+        classes, numbered = _numbered(labels)
+        self._names = with_reject(classes) if self.rejects else classes
+        self.classes_ = classes
         if self.rejects:
             self.reject_label_ = self._names.tolist()[-1]
-        self._fit(x, numbered.astype(np.int16 if len(self.classes_) < 2**15 else np.int32))
+        try:
+            self._fit(x, numbered.astype(np.int16 if len(classes) < 2**15 else np.int32))
+        except BaseException:
+            del self.classes_
+            raise
         return self
 
     def predict(self, X: ArrayLike) -> Array:
@@ -55,7 +61,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """The share of all points that are labelled correctly."""
         with as_input_errors():
-            return super().score(X, y, sample_weight)
+            return super().score(X, _labels(y), sample_weight)
 
     def set_params(self, **parameters: Any) -> Self:
         with as_input_errors():
@@ -101,7 +107,7 @@ def _labels(y: Any) -> Array:
     if type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU":
         return y
     # As objects first: among text, NumPy would make a missing label the word "nan".
-    labels = column_or_1d(np.array(y, object) if isinstance(y, list | tuple) else y, warn=True)
+    labels = column_or_1d(np.asarray(y, object if isinstance(y, list | tuple) else None), warn=True)
     if labels.dtype.kind in "Of":
         from pandas import isna
 

@@ -15,6 +15,7 @@ from theory.basics import Array, InputError, once
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
+THREADS_PAY = 1e6  # nanoseconds of search, below which starting threads costs more
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
 
@@ -75,6 +76,9 @@ class Index:
         plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
         kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
         order, find = plan[kernel](queries, k, ordered)
+        brute_force = self.size * (self.dim + 3) / 60  # about the nanoseconds of a query
+        if total * (50 + 30 * k + min(brute_force, 20 * 2.0 ** min(self.dim, 30))) < THREADS_PAY:
+            jobs = 1
         step = max(64, min(ENTRIES // k, -(-total // (4 * jobs)) if jobs > 1 else total))
 
         def batch(start: int) -> None:
@@ -87,7 +91,7 @@ class Index:
             visit(rows, found)
 
         starts = range(0, total, step)
-        if jobs > 1 and total * (k + self.dim**2) > 50_000:  # or starting threads costs more
+        if jobs > 1:
             with ThreadPoolExecutor(jobs) as pool:
                 list(pool.map(batch, starts))
         else:

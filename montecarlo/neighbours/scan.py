@@ -30,8 +30,8 @@ class Blocks(NamedTuple):
     @classmethod
     def of(cls, points: Array, samples: int) -> "Blocks":
         (n, d), some = points.shape, points[:: 1 + len(points) // 64]
-        centre = np.median(some, axis=0)
-        scale = 1 / float(np.median(abs(some - centre).max(axis=1)) or 1)
+        centre = np.sort(some, axis=0)[len(some) // 2]
+        scale = 1 / float(np.sort(abs(some - centre).max(axis=1))[len(some) // 2] or 1)
         shape = samples, -(-n // samples // BLOCK), d + 1, BLOCK
         size = math.prod(shape)
         # On a cache line's boundary, so that no vector is loaded from two.

@@ -40,7 +40,8 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(cls, room: int) -> "Scratch":
-        return cls(np.empty(room), *np.empty((2, room), np.int32), np.empty(room))
+        rows, ends = np.empty((2, room), np.int32)
+        return cls(np.empty(room), rows, ends, np.empty(room))
 
 
 def capacity(k: int) -> int:
@@ -185,7 +186,7 @@ def _rank_into(
         for i in range(start, stop, LANES):
             store(ranks, i, _ranks(distances, start, stop, load(distances, i)))
         for i in range(start, stop):
-            out[start + np.int64(ranks[i])], total = rows[i], total + np.int64(ranks[i])
+            out[start + np.int64(ranks[i])], total = rows[i], total + int(ranks[i])
     if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
         heapsort(distances[start:], rows[start:], m)
         for i in range(start, stop):

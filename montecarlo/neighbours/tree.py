@@ -71,7 +71,7 @@ def build(points: Array, samples: int, leaf_size: int = 0) -> Tree:
 
 
 def usual_leaf(d: int) -> int:
-    return min(max(24 * d, 64), 160)
+    return min(max(32 * d, 80), 160)
 
 
 def route(tree: Tree, queries: Array, samples: int) -> tuple[Array, Array, Array]:

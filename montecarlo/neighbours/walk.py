@@ -23,14 +23,15 @@ from montecarlo.neighbours.simd import (
     minimum,
     splat,
     store,
+    where,
 )
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth, route
 from theory.basics import Array
 
-FIRST_LOOK = 32  # points at the least, since a leaf in a tail may hold just one
+FIRST_LOOK = 48  # points at the least, since a leaf in a tail may hold just one
 RUN = 64  # points, of which a mask has a bit for each
 FEW_AXES = 4  # beyond which most points miss the bound, so that it pays to ask first
-BEYOND = np.repeat([0, np.inf], 2 * LANES)
+BEYOND = np.repeat([0, np.inf], 2 * LANES)  # read at an offset, it masks the end of a run
 LOOSEST = np.finfo(float).max
 
 
@@ -103,8 +104,11 @@ def _walk(
         for a in range(len(columns)):
             for lane in range(LANES):
                 packet.queries[a, lane] = columns[a, at + lane]
-        for lane in range(lanes):
-            _look_at_home(tree, root, homes[at + lane], packet, lane, k)
+        low = 0
+        for high in range(1, lanes + 1):
+            if high == lanes or homes[at + high] != homes[at + low]:
+                _look_at_home(tree, root, homes[at + low], packet, leading(high) ^ leading(low), k)
+                low = high
         _descend(tree, root, packet, leading(lanes), stack, k)
         for lane in range(lanes):
             distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
@@ -119,8 +123,8 @@ def _walk(
 
 
 @helper
-def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lane: int, k: int) -> None:
-    """A first bound, from the points stored in and around the query's own leaf."""
+def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lanes: int, k: int) -> None:
+    """First bounds for the lanes that share a leaf, from the points stored in and around it."""
     start, stop = _span(tree, home, k)
     wanted = max(k + k // 2, FIRST_LOOK)
     lacking = max(wanted - (stop - start), 0)
@@ -128,11 +132,43 @@ def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lane: int, k
     stop = min(stop + lacking // 2, end)
     start = max(min(start, stop - wanted), end - tree.size)
     stop = min(max(stop, start + wanted), end)
-    packet.seen[lane, 0], packet.seen[lane, 1] = start, stop
-    packet.lengths[lane], packet.bounds[lane] = 0, LOOSEST
-    _look(tree, start, stop, packet, lane, k)
-    if k > 1:
-        packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
+    together = k == 1 and count(lanes) > LANES // 4
+    alone = _look_together(tree, start, stop, packet, lanes) if together else lanes
+    while lanes:
+        lane, lanes = first(lanes), lanes & (lanes - 1)
+        packet.seen[lane, 0], packet.seen[lane, 1] = start, stop
+        if alone >> lane & 1:
+            packet.lengths[lane], packet.bounds[lane] = 0, LOOSEST
+            _look(tree, start, stop, packet, lane, k)
+            if k > 1:
+                packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
+        else:
+            place = np.uint64(packet.scratch.ranks[lane])
+            packet.rows[lane, 0], packet.lengths[lane] = tree.rows[place], 1
+
+
+@helper
+def _look_together(tree: Tree, start: int, stop: int, packet: Packet, lanes: int) -> int:
+    """Each lane's nearest of a run, four points at a time: its place goes to the scratch ranks.
+
+    Returns the lanes in which the two nearest tie.
+    """
+    best = second = splat(np.inf)
+    places = splat(0.0)
+    for i in range(start, stop, 4):
+        past = packet.beyond[2 * LANES - min(stop - i, 4) :]
+        s0, s1, s2, s3 = splat(past[0]), splat(past[1]), splat(past[2]), splat(past[3])
+        for a in range(len(tree.columns)):
+            q, p = load(packet.queries, (a, 0)), tree.columns[a]
+            d0, d1 = q - p[np.uint64(i)], q - p[np.uint64(i + 1)]
+            d2, d3 = q - p[np.uint64(i + 2)], q - p[np.uint64(i + 3)]
+            s0, s1, s2, s3 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2), fma(d3, d3, s3)
+        for j, squares in enumerate((s0, s1, s2, s3)):
+            places = where(best <= squares, places, i + j)
+            best, second = minimum(best, squares), minimum(second, maximum(best, squares))
+    store(packet.scratch.ranks, 0, places)
+    store(packet.bounds, 0, where(lanes, best, load(packet.bounds, 0)))
+    return (second <= best) & lanes
 
 
 @helper

@@ -33,7 +33,7 @@ def as_html(markdown: str, folder: Path) -> str:
     """With formulas as MathML and the figures inside it, so that it needs no network."""
     parser = MarkdownIt("commonmark", {"html": False}).enable("table")
     parser.use(anchors_plugin, max_level=3).use(
-        dollarmath_plugin, renderer=_formula, allow_labels=False
+        dollarmath_plugin, renderer=_formula, allow_labels=False, allow_space=False
     )
     tokens = parser.parse(markdown)
     for token in (child for block in tokens for child in block.children or []):

@@ -24,6 +24,12 @@ class Decision(Enum):
     def __ne__(self, other: Any) -> Any:
         return other is not self and (other != AMONG_NUMBERS) & (other != AMONG_WORDS)
 
+    def __int__(self) -> int:
+        return AMONG_NUMBERS
+
+    def __float__(self) -> float:
+        return float(AMONG_NUMBERS)
+
     def __hash__(self) -> int:
         return hash(AMONG_NUMBERS)
 

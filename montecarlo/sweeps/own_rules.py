@@ -7,7 +7,7 @@ import io
 import pickle
 import re
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -36,7 +36,7 @@ def own_rule(name: str, target: Any, settings: dict[str, Any]) -> Rule:
     except (Exception, SystemExit) as error:
         raise RuleError(f"{name} failed as it was made:\n{their_traceback(error)}") from None
     # A class is called anew for each replicate, since it may draw as it is made.
-    own = OwnRule(target, settings) if isinstance(target, type) else OwnRule(model, {})
+    own = OwnRule(target, settings) if isinstance(target, type) else _from_object(model)
     state = settings if isinstance(target, type) else getattr(model, "__dict__", model)
     last_step = model.steps[-1][1] if hasattr(model, "named_steps") else model
     return Rule(
@@ -46,6 +46,20 @@ def own_rule(name: str, target: Any, settings: dict[str, Any]) -> Rule:
         rejects=getattr(last_step, "rejects", False) is True,
         direct=own,
     )
+
+
+def _from_object(model: Any) -> "OwnRule":
+    """As a class with its arguments, if those make this very object: it may have drawn from a seed
+    as it was made."""
+    kind, attributes = type(model), getattr(model, "__dict__", {})
+    if streams.seeds_taken_by(kind):
+        given = {
+            key: attributes[key] for key in inspect.signature(kind).parameters if key in attributes
+        }
+        with suppress(Exception):  # then they do not
+            if _state(vars(kind(**given))) == _state(attributes):
+                return OwnRule(kind, given)
+    return OwnRule(model, {})
 
 
 def _configured(target: Any, settings: dict[str, Any]) -> Any:

@@ -57,10 +57,9 @@ class ResultsTable:
     def _row(self, line: Line) -> Row | None:
         texts = {c: line.fields[i] for c, i in self._places.items() if i < len(line.fields)}
         form, place = texts.get("format", "").strip().lower(), f"{self._path}, line {line.number}"
-        named = all(
-            texts.get(column, "").strip() not in MISSING for column in ("problem", "rule", "n")
-        )
-        if not form.startswith("bayesgap") and (not named or form == "format"):
+        cut_short = "format" not in texts and all(texts.get(c) for c in ("problem", "error_se"))
+        has_id = re.fullmatch(r"p[\da-f]{15}", texts.get("problem_id", "").strip())
+        if not (form.startswith("bayesgap") or has_id or cut_short):
             return None  # empty, a remark, totals, or the header again
         if form != FORMAT:
             if len(line.fields) != len(self.table.header.fields):
@@ -117,7 +116,9 @@ class ResultsTable:
         )
         entries = list(zip(self.table.below, self.rows, self._keys, strict=True))
         places = [(i, math.inf) for i in range(len(entries))]
-        names = (int(line.fields[0]) for line in self.table.below if line.fields)
+        names = (
+            int(line.fields[0]) for line in self.table.below if "".join(line.fields[:1]).isdigit()
+        )
         last_name = max(names) if self.table.row_names else None
         for count, (key, row) in enumerate(new.items(), 1):
             line = self._line(row | {EXACT: exact[key]}, last_name and last_name + count)
@@ -129,7 +130,7 @@ class ResultsTable:
     def _line(self, row: Row, name: int | None) -> Line:
         fields = [as_field(name), *[""] * (len(self.table.header.fields) - 1)]
         for column, i in self._places.items():
-            fields[i] = as_field(row[column], self._mark)
+            fields[i] = "" if (value := row[column]) is None else as_field(value, self._mark)
         return self.table.line(fields)
 
 

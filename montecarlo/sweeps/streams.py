@@ -6,8 +6,7 @@ import inspect
 import pickle
 import random
 import threading
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,25 +19,27 @@ _shared_lock = threading.RLock()
 
 def fresh(target: Any, settings: dict[str, Any], rng: np.random.Generator) -> Any:
     """A new object of the class, or a copy of the object, with every seed and generator renewed."""
-    if isinstance(target, type):
-        seeds = _renewed(_seeds_taken_by(target) | settings, rng)
-        target = target(**_renewed_copy(settings, rng) | seeds)
-    return _renewed_copy(target, rng)
+    if not isinstance(target, type):
+        return _renewed_copy(target, rng)
+    seeds = _renewed(seeds_taken_by(target) | settings, rng)
+    return _renewed_copy(target(**_renewed_copy(settings, rng) | seeds), rng, [*seeds.values()])
 
 
-def _renewed_copy(original: Any, rng: np.random.Generator) -> Any:
+def _renewed_copy(original: Any, rng: np.random.Generator, new: Sequence[int] = ()) -> Any:
+    """Seeds that are `new` stay, since what was drawn from them must still agree with them."""
     copies: dict[int, Any] = {}
     model = copy.deepcopy(original, copies)
     for part in copies.values():
         if isinstance(part, GENERATORS):
             _seed(part, rng)
-        elif isinstance(attributes := getattr(part, "__dict__", None), dict):
-            attributes.update(_renewed(attributes, rng))
+        elif isinstance(own := part if type(part) is dict else getattr(part, "__dict__", 0), dict):
+            inherited = {key: getattr(type(part), key) for key in SEEDS if hasattr(type(part), key)}
+            seeds = inherited | own
+            own.update({k: v for k, v in _renewed(seeds, rng).items() if seeds[k] not in new})
     return model
 
 
-@cache
-def _seeds_taken_by(kind: type) -> dict[str, Any]:
+def seeds_taken_by(kind: type) -> dict[str, Any]:
     with contextlib.suppress(ValueError):  # a compiled class may have no signature
         return {k: p.default for k, p in inspect.signature(kind).parameters.items() if k in SEEDS}
     return {}
@@ -49,13 +50,14 @@ def _renewed(values: dict[str, Any], rng: np.random.Generator) -> dict[str, int]
     return {
         key: (int(rng.integers(2**31)) + int(values[key] or 0)) % 2**31
         for key in SEEDS
-        if isinstance(values.get(key, ""), int | np.integer | None) and not _is_unset(key, values)
+        if _is_seed(key, values.get(key, ""))
     }
 
 
-def _is_unset(key: str, values: dict[str, Any]) -> bool:
-    """An `rng` of None may be waiting for a generator, where a number would not do."""
-    return key == "rng" and values[key] is None
+def _is_seed(key: str, value: Any) -> bool:
+    if value is None:  # an `rng` may be waiting for a generator, where a number would not do
+        return key != "rng"
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
 @contextlib.contextmanager
@@ -76,10 +78,14 @@ def shared_seeded(target: Any, rng: np.random.Generator) -> Iterator[Callable[[]
 
 
 def _shared(target: Any) -> list[Any]:
-    """NumPy's, Python's, and any that stand in the rule's class or module."""
+    """NumPy's, Python's, and any in the rule's class, its module, or a module that that names."""
     kind = target if isinstance(target, type) else type(target)
     module = getattr(kind.fit, "__globals__", {})  # type: ignore[attr-defined]
-    values = [*module.values(), *(value for each in kind.__mro__ for value in vars(each).values())]
+    spaces = [module, *map(vars, kind.__mro__)]
+    spaces += [vars(value) for value in module.values() if inspect.ismodule(value)]
+    spaces += [value.__globals__ for value in module.values() if inspect.isfunction(value)]
+    distinct = {id(space): space for space in spaces if space is not vars(random)}.values()
+    values = {id(v): v for space in distinct for v in list(space.values())}.values()
     return [np.random, random, *(value for value in values if isinstance(value, GENERATORS))]
 
 
@@ -87,7 +93,8 @@ def _seed(generator: Any, rng: np.random.Generator) -> None:
     seed = int(rng.integers(2**32))
     bits = getattr(generator, "bit_generator", generator)
     if isinstance(bits, np.random.BitGenerator):
-        bits.state = type(bits)(seed).state
+        new = type(bits)(seed)
+        bits.__setstate__((new.state, new.seed_seq))  # type: ignore[attr-defined]
     else:
         generator.seed(seed)
 
@@ -97,7 +104,7 @@ def _state(generator: Any) -> Any:
         return generator.get_state(legacy=False)
     if hasattr(generator, "getstate"):
         return generator.getstate()
-    return getattr(generator, "bit_generator", generator).state
+    return copy.deepcopy(getattr(generator, "bit_generator", generator).__getstate__())
 
 
 def _restore(generator: Any, state: Any) -> None:
@@ -106,4 +113,4 @@ def _restore(generator: Any, state: Any) -> None:
     elif hasattr(generator, "setstate"):
         generator.setstate(state)
     else:
-        getattr(generator, "bit_generator", generator).state = state
+        getattr(generator, "bit_generator", generator).__setstate__(state)

@@ -99,7 +99,13 @@ class Tally:
 
     def _report(self, units: float, share_done: float) -> None:
         self.share_done, worked = share_done, self._pace * units
-        if self.cells and worked > PILOT and not self._warned and self.precision.budget == np.inf:
+        if (
+            self.cells
+            and worked > PILOT
+            and self._added > self._threads
+            and not self._warned
+            and self.precision.budget == np.inf
+        ):
             total = worked / share_done / self._threads
             if total > LONG:
                 self._warned = True

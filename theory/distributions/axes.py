@@ -176,7 +176,8 @@ class Student(Axis):
     """The usual heavy tails: Student's t, and Cauchy, which is t with one degree of freedom."""
 
     def fill(self, out: Array, rng: np.random.Generator) -> None:
-        out[:] = rng.standard_t(*self.shapes or (1.0,), len(out))
+        (df,) = self.shapes or (1.0,)
+        out[:] = rng.standard_t(df, len(out))
 
     def log_density(self, x: Array) -> Array:
         (df,) = self.shapes or (1.0,)

@@ -18,6 +18,7 @@ from theory.distributions.tabulated import Tabulated
 MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
 NEWER_METHODS = ("pdf", "cdf", "ccdf", "icdf", "iccdf", "support")
 LEVELS = np.r_[DEPTHS[::8], np.arange(1, 64) / 64, 1 - DEPTHS[::8]]
+DERIVED_NOISE = 1e-10  # in a density that SciPy takes from a CDF, by differences over 1e-5
 ROUNDED_MASS = 1e-5  # a density may be typed with a constant of five digits
 TABULATED_MASS = 1e-10  # a table that lacks more than this has missed something
 
@@ -52,7 +53,14 @@ def _classic(family: Any, *positional: Any, **named: Any) -> Component:
             return Product(axes_of(family, *positional, **named))
         return product(family.name, *positional, **named)
     # SciPy's fallback finds one quantile at a time, and may never end if mass is missing.
-    has_quantiles = type(family)._ppf is not stats.rv_continuous._ppf
+    has_quantiles, noise = _defines(family, "_ppf"), 0.0
+    if not _defines(family, "_pdf"):
+        if _defines(family, "_logpdf"):
+            family._pdf = partial(_exponential_of, family._logpdf)
+        elif _defines(family, "_cdf"):
+            noise = DERIVED_NOISE
+        else:
+            raise InputError(f"{type(family).__name__} must define _pdf, _logpdf or _cdf")
     forms: dict[tuple[float, ...], Form] = {}
     axes = []
     for axis in axes_of(family, *positional, **named):
@@ -60,9 +68,17 @@ def _classic(family: Any, *positional: Any, **named: Any) -> Component:
             _vectorise(family, shapes)
             methods = family.pdf, family.cdf, family.sf, family.ppf, family.isf
             own = [partial(_with_shapes, method, shapes) for method in methods]
-            forms[shapes] = Form(family.name, family.support(*shapes), own, has_quantiles)
+            forms[shapes] = Form(family.name, family.support(*shapes), own, has_quantiles, noise)
         axes.append(Given(forms[shapes], (), axis.loc, axis.scale))
     return Product(tuple(axes))
+
+
+def _defines(family: Any, method: str) -> bool:
+    return getattr(type(family), method) is not getattr(stats.rv_continuous, method)
+
+
+def _exponential_of(log_density: Callable[..., Array], *point: Array) -> Array:
+    return np.exp(log_density(*point))
 
 
 def _vectorise(family: Any, shapes: tuple[float, ...]) -> None:
@@ -71,14 +87,14 @@ def _vectorise(family: Any, shapes: tuple[float, ...]) -> None:
     try:
         with np.errstate(all="ignore"):
             family.pdf(np.linspace(low, high, 5), *shapes)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, ArithmeticError):
         family._pdf = np.vectorize(partial(_at_one_point, family._pdf), [float])
 
 
 def _at_one_point(density: Callable[..., float], *point: float) -> float:
     try:
         return density(*point)
-    except OverflowError:  # as `math` does, far out in a tail
+    except (ArithmeticError, ValueError):  # as `math` does far out in a tail, or at a pole
         return 0.0
 
 
@@ -116,7 +132,12 @@ class Form(stats.rv_continuous):
     """
 
     def __init__(
-        self, name: str, support: Any, own: Sequence[Callable[[Array], Array]], has_quantiles: bool
+        self,
+        name: str,
+        support: Any,
+        own: Sequence[Callable[[Array], Array]],
+        has_quantiles: bool,
+        noise: float = 0.0,
     ) -> None:
         low, high = map(float, support)
         super().__init__(a=low, b=high, name=name)
@@ -125,14 +146,17 @@ class Form(stats.rv_continuous):
         try:
             with np.errstate(all="ignore"):
                 hints = own[3](LEVELS) if has_quantiles else np.empty(0)
-            self.table = table = Tabulated(self._density, low, high, hints)
+            self.table = table = Tabulated(self._density, low, high, hints, noise)
         except (TypeError, ValueError, ArithmeticError) as error:
             raise InputError(f"cannot use the distribution {name}: {error}") from None
         lack = abs(table.total - 1)
         # A pole or a tail may reach beyond what floats can tabulate. Then its own functions serve.
         if not (has_quantiles and lack > TABULATED_MASS and _agree(table, hints)):
             if lack > ROUNDED_MASS:
-                raise InputError(f"the density of {name} integrates to {table.total:.6g}, not 1")
+                raise InputError(
+                    f"the density of {name} integrates to {table.total:.6g}, not 1; if it has a"
+                    " narrow peak far from 0, give its support as a and b"
+                )
             self._functions = [table.cdf, table.sf, table.ppf, table.isf]
             self._moments = table.moments
         self.name = "given-" + hashlib.sha256(self._ppf(LEVELS).tobytes()).hexdigest()[:15]

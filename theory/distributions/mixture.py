@@ -209,7 +209,10 @@ def _unless_shared(values: list[Any]) -> tuple[Any, ...]:
 
 def _choose(shares: Array, n: int, rng: np.random.Generator) -> Array:
     """`rng.choice(len(shares), n, p=shares)`, without its unpredictable branches."""
-    u, chosen = rng.random(n), np.zeros(n, np.int16)
-    for edge in np.cumsum(shares)[:-1]:
-        chosen += u >= edge
+    u, edges = rng.random(n), np.cumsum(shares)[:-1]
+    if len(shares) > 100:
+        return np.searchsorted(edges, u, "right")
+    chosen = np.zeros(n, np.int8)
+    for edge in edges:
+        chosen += (u >= edge).view(np.int8)
     return chosen

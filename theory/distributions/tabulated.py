@@ -11,6 +11,7 @@ from theory.basics import Array, InputError
 NODES, WEIGHTS = special.roots_sh_legendre(5)
 FIRST_CELLS = 4096  # over a finite range; a peak far narrower than one of them may go unseen
 OFFSETS = 2.0 ** np.arange(-40, 330, 1 / 16)  # from 1e-12 to 1e99, each 4% beyond the last
+OFFSETS = np.union1d(OFFSETS, 2.0 ** np.arange(0, 24, 1 / 512))  # and 0.1% apart where peaks lie
 # A cell is halved until its straight line misplaces this much mass, or in a tail this share of it.
 MISPLACED, MISPLACED_SHARE, NEGLIGIBLE = 1e-13, 1e-6, 1e-19
 MOST_CELLS = 2**20
@@ -21,13 +22,18 @@ class Tabulated:
     """Cells of known mass, so narrow that the density is a straight line in each.
 
     `total` is the density's integral, by which all the rest is divided. `hints` are points near
-    which there is mass.
+    which there is mass, and `noise` is how far the density may be off.
     """
 
     def __init__(
-        self, density: Callable[[Array], Array], low: float, high: float, hints: Array
+        self,
+        density: Callable[[Array], Array],
+        low: float,
+        high: float,
+        hints: Array,
+        noise: float = 0,
     ) -> None:
-        self._density = density
+        self._density, self._noise = density, noise
         starts, stops, masses, halves = self._refined(_first_knots(low, high, hints))
         self.total = float(masses.sum())
         if not self.total > 0:
@@ -47,7 +53,7 @@ class Tabulated:
             heights = np.nan_to_num(self._density(x.ravel()), nan=0, posinf=0).reshape(x.shape)
         if heights.min(initial=0) < -1e-9:
             raise InputError(f"its density is negative at {x.flat[heights.argmin()]:g}")
-        return np.maximum(heights, 0)
+        return np.where(heights > self._noise, heights, 0)
 
     def _refined(self, knots: Array) -> Array:
         """Rows of each cell's start, stop and mass, and of the mass in its first half."""
@@ -61,7 +67,9 @@ class Tabulated:
             hair = np.maximum(1e-12 * width, np.spacing(abs(middle)))
             ends = self._heights(np.c_[start + hair, stop - hair])
             off = abs(ends * width[:, None] - np.c_[mass - slope, mass + slope]).max(axis=1) / 10
-            loose = (off > np.minimum(MISPLACED, MISPLACED_SHARE * mass)) & (off > NEGLIGIBLE)
+            loose = (off > np.minimum(MISPLACED, MISPLACED_SHARE * mass)) & (
+                off > NEGLIGIBLE + self._noise * width
+            )
             loose &= (width > 8 * np.spacing(abs(middle))) & (halvings_left > 0)
             done.append(np.array([start, stop, mass, first])[:, ~loose])
             if not loose.any():

@@ -38,7 +38,8 @@ def _on_lattice(terms: list[tuple[float, Axis]], level: float, sites: int) -> fl
         middles, mean = edges[1:] - step / 2, w * axis.moments[0]
         level -= middles[0] + np.clip(np.nan_to_num(mean - masses @ middles), -step / 2, step / 2)
         spectrum *= fft.rfft(masses, sites)
-    return float(fft.irfft(spectrum) @ _above(*terms[widest], level - step * np.arange(sites)))
+    w, axis = terms[int(widest)]
+    return float(fft.irfft(spectrum) @ _above(w, axis, level - step * np.arange(sites)))
 
 
 def _above(w: float, axis: Axis, levels: Array) -> Array:

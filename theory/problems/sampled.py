@@ -1,6 +1,7 @@
 """A distribution known only through a user's sampler and posterior, which are first tested."""
 
 import hashlib
+import logging
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,7 @@ from theory.basics import Array, InputError
 
 Sampler = Callable[[int, np.random.Generator], tuple[ArrayLike, ArrayLike]]
 
+log = logging.getLogger(__name__)
 FIRST_POINTS = 1024
 TEST_POINTS = 2**17  # enough to show a posterior that is off by 0.01 throughout
 TEST_NUMBERS = 2**22  # but no more points than have this many coordinates and chances
@@ -24,6 +26,8 @@ class Sampled:
         (x, _), (again, _) = (self._drawn(FIRST_POINTS, np.random.default_rng(s)) for s in (0, 1))
         if np.array_equal(x, again) and len(np.unique(x, axis=0)) > FIRST_POINTS / 2:
             raise InputError("the sampler gives the same points every time: draw them with its rng")
+        if not np.array_equal(x, self._drawn(FIRST_POINTS, np.random.default_rng(0))[0]):
+            log.warning("The sampler does not draw with its rng alone, so no seed repeats a run.")
         self.dim, self.classes = x.shape[1], self._chances(x).shape[1]
         n = max(min(TEST_POINTS, TEST_NUMBERS // (self.dim + self.classes)), FIRST_POINTS)
         x, y = self.sample(n, np.random.default_rng(2))
@@ -48,8 +52,8 @@ class Sampled:
     def _drawn(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """A sampler that draws n // c of each class falls short, and is then asked for more."""
         points, labels = self._sampler(n, rng)
-        if 0 < np.size(labels) < n:
-            points, labels = self._sampler(2 * n, rng)
+        if np.size(labels) < n:
+            points, labels = self._sampler(n + FIRST_POINTS, rng)
         x, y = np.asarray(points, float), np.ravel(labels)
         if len(y) < n or x.shape[:1] != y.shape:
             raise InputError(

@@ -6,6 +6,7 @@ from math import comb
 import numpy as np
 
 from montecarlo.engines.cell import Cell
+from theory.distributions import Mixture
 from theory.editing import edited_posterior
 from theory.integration.reduction import spherical
 from theory.problems import Problem
@@ -20,9 +21,10 @@ CANDIDATES = 32  # for each query on a ball, so that at k = 10⁹ a few in 1,000
 
 def on_balls(cell: Cell) -> bool:
     """Whether a query draws just the radius of its ball, and not each neighbour."""
-    mixture = cell.problem.mixture
-    many = cell.k > FEW_VOTES and not cell.ratio
-    return many and (mixture.dim == 1 or all(map(spherical, mixture.components)))
+    law = cell.problem.law
+    if cell.k <= FEW_VOTES or cell.ratio or not isinstance(law, Mixture):
+        return False
+    return law.dim == 1 or all(map(spherical, law.components))
 
 
 def span_of(k: int) -> range:

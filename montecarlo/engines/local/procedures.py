@@ -14,7 +14,6 @@ from montecarlo.engines.local.ballots import outcome_of_shares, outcomes
 from montecarlo.engines.local.effort import on_balls, span_of
 from montecarlo.engines.local.surroundings import Surroundings
 from theory.basics import Array
-from theory.distributions import Mixture
 
 STRAGGLERS = 400
 
@@ -26,7 +25,7 @@ def votes(around: Surroundings, cells: Sequence[Cell]) -> Iterator[Array]:
     cell's draws depend on which others share them.
     """
     seed, most = around.rng.integers(2**63), max(cell.k for cell in cells)
-    if isinstance(cells[0].problem.law, Mixture) and on_balls(cells[0]):
+    if on_balls(cells[0]):
         yield outcome_of_shares(around.shares(most), most, cells[0].quorum, around.rng)
         return
     expected = span_of(most).start + (most > 1)
