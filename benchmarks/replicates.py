@@ -118,7 +118,7 @@ def table(cells):
             against_sklearn.append(ratios["scikit-learn"])
             least.append(min(ratios[library] for library in EXACT))
             shown = ["~" * (name not in timed) + figure(ratio) for name, ratio in ratios.items()]
-            verdict = figure(least[-1]) + " **miss**" * (least[-1] < 2)
+            verdict = figure(least[-1]) + (" **miss**" if least[-1] < 2 else "")
             row(kind, d, power(n), power(queries), k, cores, 1e3 * ours, *shown, verdict)
     print(
         f"\nGeometric mean against scikit-learn: {statistics.geometric_mean(against_sklearn):.1f}."
