@@ -14,7 +14,7 @@ def test_the_normal_deviates_are_numpys_own():
     rng, numpys = ours(), np.random.Generator(np.random.SFC64(0))
     drawn = rng.standard_normal(out=np.empty(10**6))
     np.testing.assert_allclose(drawn, numpys.standard_normal(10**6), rtol=1e-15)
-    assert rng.random() == numpys.random()
+    np.testing.assert_array_equal(rng.random(5000), numpys.random(5000))
 
 
 @pytest.mark.parametrize("df", [0.3, 1, 2, 4.5, 1e9])

@@ -21,6 +21,7 @@ from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import has_exact_error
 
 BLOCK_POINTS = 52_000
+FEW_QUERIES = 30  # points for each
 LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
 
 
@@ -37,7 +38,7 @@ class Trial:
     ) -> None:
         self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
         self.each, self.replicates = queries_each(cell, precision), units(cell, precision, block)
-        self._full = _fitting(cell, self.each)
+        self._full = _block_size(cell, self.each)
         self._first, self._precision = block * self._full, precision
         self._group, self.counted = _fitting(cell, 1), cell.counted
         self._seeks_errors = _seeks_errors(cell, precision)
@@ -61,9 +62,18 @@ class Trial:
 
     @once
     def _drawn(self) -> tuple[Array, Array, Array]:
-        skipped, weights = self._first % self._group, np.zeros(self._group)
+        skipped = self._first % self._group
+        firsts = range(self._first - skipped, self._first + self.replicates, self._group)
+        x, y, weights = (
+            parts[0] if len(parts) == 1 else np.concatenate(parts)
+            for parts in zip(*map(self._draw_group, firsts), strict=True)
+        )
+        own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
+        return x[own], y[own], weights[skipped : skipped + self.replicates]
+
+    def _draw_group(self, first: int) -> tuple[Array, Array, Array]:
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
-        rng = self.stream(purpose, self._first - skipped)
+        rng, weights = self.stream(purpose, first), np.zeros(self._group)
         if self._fixed:
             mixture = self.problem.mixture
             counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
@@ -79,8 +89,7 @@ class Trial:
             x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
             x, y = self.problem.sample(self._group * self.n, rng)
-        own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
-        return x[own], y[own], weights[skipped : skipped + self.replicates]
+        return x, y, weights
 
     @once
     def one_class(self) -> Array:
@@ -208,8 +217,15 @@ def queries_scored(cell: Cell, precision: Precision) -> int:
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
     """The replicates in a block; 0 once a fixed amount of work is done."""
-    full = _fitting(cell, queries_each(cell, precision))
+    full = _block_size(cell, queries_each(cell, precision))
     return full if precision.se else min(max(precision.repeats - block * full, 0), full)
+
+
+def _block_size(cell: Cell, queries: int) -> int:
+    """With few queries a sample is soon done, so several groups share a block's overhead."""
+    fitting = _fitting(cell, queries)
+    brief = cell.n > FEW_QUERIES * queries and cell.n * cell.problem.dim < 8 * BLOCK_POINTS
+    return fitting * (4 if brief else 1)
 
 
 def _fitting(cell: Cell, queries: int) -> int:

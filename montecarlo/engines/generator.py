@@ -1,7 +1,7 @@
-"""NumPy's generator, with normal and Student deviates, and permutations, drawn by numba.
+"""NumPy's generator, with its commonest deviates and its permutations drawn by numba.
 
 They come several times as fast, since the state of SFC64 stays in registers.
-The normal deviates are NumPy's own.
+The uniform and normal deviates are NumPy's own.
 """
 
 import math
@@ -26,6 +26,11 @@ class Generator(np.random.Generator):
             return super().standard_normal(size, dtype, out)
         return self._filled(_normals, out)
 
+    def random(self, size: Any = None, dtype: Any = float, out: Any = None) -> Any:
+        if not (isinstance(size, int) and size >= FEWEST and dtype is float and out is None):
+            return super().random(size, dtype, out)
+        return self._filled(_uniforms, np.empty(size))
+
     def standard_t(self, df: Any, size: Any = None) -> Any:
         if not (isinstance(size, int) and size >= FEWEST and np.ndim(df) == 0):
             return super().standard_t(df, size)
@@ -48,6 +53,14 @@ def _normals(words: Array, out: Array) -> None:
     state = words[0], words[1], words[2], words[3]
     for i in range(len(out)):
         out[i], state = _normal(state)
+    words[0], words[1], words[2], words[3] = state
+
+
+@bare_kernel
+def _uniforms(words: Array, out: Array) -> None:
+    state = words[0], words[1], words[2], words[3]
+    for i in range(len(out)):
+        out[i], state = _uniform(state)
     words[0], words[1], words[2], words[3] = state
 
 

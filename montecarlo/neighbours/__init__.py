@@ -124,8 +124,8 @@ class Index:
         return build(self.points, self.samples)
 
     def _tree_for(self, queries: int) -> Tree:
-        """Few queries do not repay a deep tree: a level costs as much as two look at its points."""
-        leaf_size = 2 * self.size * self.samples // queries
+        """Few queries do not repay a deep tree: a level costs as much as several looks."""
+        leaf_size = 6 * self.size * self.samples // queries
         if leaf_size < 2 * usual_leaf(self.dim) or self._searches > 1 or "tree" in vars(self):
             return self.tree
         return build(self.points, self.samples, leaf_size)

@@ -105,21 +105,17 @@ class ResultsTable:
     def add(self, new: Mapping[Key, Row], ranks: Mapping[Key, int]) -> None:
         """Put each row before the first that comes later in the grid, or after the last result."""
         exact = {key: _exact_digits(row) for key, row in new.items()}
-        if lacking := [
-            c for c in (*COLUMNS, *[EXACT] * any(exact.values())) if c not in self._places
-        ]:
+        needed = [*COLUMNS, EXACT] if any(exact.values()) else list(COLUMNS)
+        if lacking := [column for column in needed if column not in self._places]:
             self.table.add_columns(lacking)
             self._places = self._find_columns()
         end = max((i + 1 for i, row in enumerate(self.rows) if row), default=0)
-        latest = list(
-            accumulate((ranks.get(key, -1) if key else -1 for key in self._keys[:end]), max)
-        )
+        ranked = [ranks.get(key, -1) if key else -1 for key in self._keys[:end]]
+        latest = list(accumulate(ranked, max))
         entries = list(zip(self.table.below, self.rows, self._keys, strict=True))
         places = [(i, math.inf) for i in range(len(entries))]
-        names = (
-            int(line.fields[0]) for line in self.table.below if "".join(line.fields[:1]).isdigit()
-        )
-        last_name = max(names) if self.table.row_names else None
+        names = ["".join(line.fields[:1]) for line in self.table.below]
+        last_name = max(map(int, filter(str.isdigit, names))) if self.table.row_names else None
         for count, (key, row) in enumerate(new.items(), 1):
             line = self._line(row | {EXACT: exact[key]}, last_name and last_name + count)
             entries.append((line, row, key))

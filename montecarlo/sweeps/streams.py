@@ -78,7 +78,7 @@ def shared_seeded(target: Any, rng: np.random.Generator) -> Iterator[Callable[[]
 
 
 def _shared(target: Any) -> list[Any]:
-    """NumPy's, Python's, and any in the rule's class, its module, or a module that that names."""
+    """NumPy's, Python's, and any in the rule's class, its module, or a module that it imports."""
     kind = target if isinstance(target, type) else type(target)
     module = getattr(kind.fit, "__globals__", {})  # type: ignore[attr-defined]
     spaces = [module, *map(vars, kind.__mro__)]
@@ -86,7 +86,8 @@ def _shared(target: Any) -> list[Any]:
     spaces += [value.__globals__ for value in module.values() if inspect.isfunction(value)]
     distinct = {id(space): space for space in spaces if space is not vars(random)}.values()
     values = {id(v): v for space in distinct for v in list(space.values())}.values()
-    return [np.random, random, *(value for value in values if isinstance(value, GENERATORS))]
+    found = [value for value in values if isinstance(value, GENERATORS)]
+    return [np.random, random, *(g for g in found if not isinstance(g, random.SystemRandom))]
 
 
 def _seed(generator: Any, rng: np.random.Generator) -> None:

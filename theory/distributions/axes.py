@@ -177,7 +177,8 @@ class Student(Axis):
 
     def fill(self, out: Array, rng: np.random.Generator) -> None:
         (df,) = self.shapes or (1.0,)
-        out[:] = rng.standard_t(df, len(out))
+        for part in np.array_split(out, 1 + len(out) // 2**17):  # copied while still in the cache
+            part[:] = rng.standard_t(df, len(part))
 
     def log_density(self, x: Array) -> Array:
         (df,) = self.shapes or (1.0,)
