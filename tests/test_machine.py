@@ -82,3 +82,10 @@ def test_one_job_is_one_thread_for_a_sampled_integral_too(monkeypatch, engine):
     laws = [Gaussian([9 * i, 0, i * i], [1, 2 + i, len(engine)]) for i in range(3)]
     sweep_rows(Problem.from_distributions(laws), "knn", 50, engine=engine, se=0.01, jobs=1)
     assert sizes == {1}
+
+
+def test_the_default_jobs_follow_a_limit_on_cores():
+    """joblib takes the least of the affinity, a container's quota and this variable."""
+    code = "from montecarlo.limits import cores; print(cores(None), cores(3))"
+    limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    assert command("-c", code, program=sys.executable, env=limited).stdout.split() == ["1", "3"]
