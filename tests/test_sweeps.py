@@ -186,7 +186,7 @@ def test_a_cluster_gives_the_same_numbers_though_a_worker_dies(centroid, tmp_pat
         )
 
 
-def test_a_replicate_has_one_sample_whatever_the_work():
+def test_every_replicate_has_its_own_sample_whatever_the_rule():
     class Recorder:
         def fit(self, x, y):
             seen[-1].append(x.sum())
@@ -195,11 +195,11 @@ def test_a_replicate_has_one_sample_whatever_the_work():
             return [0] * len(x)
 
     seen = []
-    for repeats, queries in ((5, 10), (3, 30_000), (600, 10)):
+    for rule in (Recorder, type("Another", (Recorder,), {})):
         seen.append([])
-        sweep_rows("ripley", Recorder, 100, repeats=repeats, queries=queries, jobs=1)
-    assert set(seen[1]) < set(seen[0]) < set(seen[2])
-    assert len(set(seen[2])) == 600
+        sweep_rows("ripley", rule, 100, repeats=600, queries=10, jobs=1)
+    assert seen[0] == seen[1]
+    assert len(set(seen[0])) == 600
 
 
 def test_only_the_cell_that_an_engine_cannot_serve_is_skipped(caplog):

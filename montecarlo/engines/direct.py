@@ -21,16 +21,17 @@ from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import has_exact_error
 
 BLOCK_POINTS = 52_000
-FEW_QUERIES = 30  # points for each
+LARGE_SAMPLE = 4000
+MOST_REPLICATES = 512
+FEW_QUERIES = 10  # points for each
 LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
 
 
 class Trial:
     """A block of replicates, their rows one after another. Nothing is drawn until it is needed.
 
-    Samples are drawn in groups whose size depends on nothing but n and d, so replicate r has the
-    same sample whatever the rule, the precision or the number of repeats, unless starved samples
-    are drawn apart.
+    The samples depend on the problem, n and the precision, so all rules are tried on the same ones,
+    unless starved samples are drawn apart.
     """
 
     def __init__(
@@ -38,9 +39,8 @@ class Trial:
     ) -> None:
         self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
         self.each, self.replicates = queries_each(cell, precision), units(cell, precision, block)
-        self._full = _block_size(cell, self.each)
-        self._first, self._precision = block * self._full, precision
-        self._group, self.counted = _fitting(cell, 1), cell.counted
+        self._first, self._precision = block * _block_size(cell, self.each), precision
+        self.counted = cell.counted
         self._seeks_errors = _seeks_errors(cell, precision)
         self.shortages, self._starved = _shortages(cell, precision), starved
 
@@ -62,33 +62,23 @@ class Trial:
 
     @once
     def _drawn(self) -> tuple[Array, Array, Array]:
-        skipped = self._first % self._group
-        firsts = range(self._first - skipped, self._first + self.replicates, self._group)
-        x, y, weights = (
-            parts[0] if len(parts) == 1 else np.concatenate(parts)
-            for parts in zip(*map(self._draw_group, firsts), strict=True)
-        )
-        own = slice(skipped * self.n, (skipped + self.replicates) * self.n)
-        return x[own], y[own], weights[skipped : skipped + self.replicates]
-
-    def _draw_group(self, first: int) -> tuple[Array, Array, Array]:
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
-        rng, weights = self.stream(purpose, first), np.zeros(self._group)
+        rng, weights = self.stream(purpose), np.zeros(self.replicates)
         if self._fixed:
             mixture = self.problem.mixture
             counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
             y = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
-            y = rng.permuted(np.tile(y, (self._group, 1)), axis=1).ravel()
+            y = rng.permuted(np.tile(y, (self.replicates, 1)), axis=1).ravel()
             x = mixture.sample_given(y, rng)
         elif self.shortages:
             counts, weights = starvation.draw_counts(
-                self.shortages, self._starved, self._group, rng
+                self.shortages, self._starved, self.replicates, rng
             )
-            which = np.tile(np.arange(counts.shape[1]), self._group).repeat(counts.ravel())
-            which = rng.permuted(which.reshape(self._group, self.n), axis=1)
+            which = np.tile(np.arange(counts.shape[1]), self.replicates).repeat(counts.ravel())
+            which = rng.permuted(which.reshape(self.replicates, self.n), axis=1)
             x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
-            x, y = self.problem.sample(self._group * self.n, rng)
+            x, y = self.problem.sample(self.replicates * self.n, rng)
         return x, y, weights
 
     @once
@@ -100,22 +90,17 @@ class Trial:
     def asked(self) -> Weighted:
         """The queries, their weights if they have any, and the chances of their labels: the
         posterior, or where errors are counted the label that was drawn."""
-        rng, drawn, used = (
-            self.stream("queries"),
-            self._full * self.each,
-            self.replicates * self.each,
-        )
-        if self.counted:
-            x, y = self.problem.sample(drawn, rng)
-            return Weighted(x[:used], np.empty(0), np.eye(self.problem.classes)[y[:used]])
-        if self._seeks_errors:
-            columns = for_queries(self.problem.mixture).draw(drawn, rng)
-            return Weighted(*(column[:used] for column in columns))
-        x = self.problem.queries(drawn, rng)[:used]
-        if not isinstance(law := self.problem.law, Mixture):
-            return Weighted(x, np.empty(0), self.problem.posterior(x))
         from montecarlo.engines.exponential import exp  # loads numba
 
+        rng, count = self.stream("queries"), self.replicates * self.each
+        if self.counted:
+            x, y = self.problem.sample(count, rng)
+            return Weighted(x, np.empty(0), np.eye(self.problem.classes)[y])
+        if self._seeks_errors:
+            return for_queries(self.problem.mixture).draw(count, rng, exp)
+        x = self.problem.queries(count, rng)
+        if not isinstance(law := self.problem.law, Mixture):
+            return Weighted(x, np.empty(0), self.problem.posterior(x))
         return Weighted(x, np.empty(0), law.posterior(x, exp))
 
     @property
@@ -151,6 +136,8 @@ def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments
     ]
     for shortage in trial.shortages:
         starved = Trial(cells[0], precision, block, shortage)
+        if queries_scored(cells[0], precision):
+            vars(starved)["asked"] = trial.asked
         for total, usual, rare in zip(
             scores, ordinary, _paired_scores(starved, cells), strict=True
         ):
@@ -222,16 +209,13 @@ def units(cell: Cell, precision: Precision, block: int) -> int:
 
 
 def _block_size(cell: Cell, queries: int) -> int:
-    """With few queries a sample is soon done, so several groups share a block's overhead."""
-    fitting = _fitting(cell, queries)
-    brief = cell.n > FEW_QUERIES * queries and cell.n * cell.problem.dim < 8 * BLOCK_POINTS
-    return fitting * (4 if brief else 1)
-
-
-def _fitting(cell: Cell, queries: int) -> int:
-    """How many replicates fit in the cache together: a power of two, so that blocks tile groups."""
-    weight = max(cell.n, queries) * (1 + cell.problem.dim // 12)
-    return 1 << min((BLOCK_POINTS // weight or 1).bit_length() - 1, 9)
+    """How many replicates fit in the cache together, and are worth a block's overhead."""
+    size, d = max(cell.n, queries), cell.problem.dim
+    if cell.n > FEW_QUERIES * queries:  # then a sample is soon done
+        return min(max(4 * BLOCK_POINTS // (size * (1 + d // 12)), 1), 4 * MOST_REPLICATES)
+    # Large samples off the line are slow to search, and a few of them should still share the cores.
+    weight = size * max(1 + d // 12, min(d, 6) if size > LARGE_SAMPLE else 1)
+    return min(max(BLOCK_POINTS // weight, 1), MOST_REPLICATES)
 
 
 def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:

@@ -15,7 +15,7 @@ from theory.basics import Array, InputError, once
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
-THREADS_PAY = 1e6  # nanoseconds of search, below which starting threads costs more
+THREADS_PAY = 3e6  # nanoseconds of search, below which starting threads costs more
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
 
@@ -100,8 +100,10 @@ class Index:
     def _best_kernel(self, queries: Array, k: int) -> str:
         """The thresholds are where the kernels' measured times cross."""
         n, d, each = self.size, self.dim, len(queries) // self.samples
-        if d == 1:  # few queries do not repay a sort
-            return "tree" if each * (30 + k) < n and self._searches == 1 else "line"
+        if d == 1:  # few queries do not repay a sort, and copies would waste it
+            few = each * (30 + k) < n and self._searches == 1
+            first = self.points[:24, 0].tolist()
+            return "tree" if few or len(set(first)) < len(first) else "line"
         if k == 1 and n < 200:
             return "tree"
         if n < 12 * k * d:

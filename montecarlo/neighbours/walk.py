@@ -126,7 +126,7 @@ def _walk(
 def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lanes: int, k: int) -> None:
     """First bounds for the lanes that share a leaf, from the points stored in and around it."""
     start, stop = _span(tree, home, k)
-    wanted = max(k + k // 2, FIRST_LOOK)
+    wanted = k + 1 if tree.nodes[home, CHILD] == COPIES else max(k + k // 2, FIRST_LOOK)
     lacking = max(wanted - (stop - start), 0)
     end = (root + 1) * tree.size
     stop = min(stop + lacking // 2, end)

@@ -154,9 +154,9 @@ class Mixture:
     def _log_terms(self) -> Callable[[Array], Array]:
         return LogDensities(self.components)
 
-    def combine(self, terms: Array) -> tuple[Array, Array]:
+    def combine(self, terms: Array, exp: Exponential = np.exp) -> tuple[Array, Array]:
         """The same, from each component's log density, which is overwritten."""
-        top, total, eta = self._normalised(self._weighted(terms), np.exp)
+        top, total, eta = self._normalised(self._weighted(terms), exp)
         return top + np.log(total), eta
 
     def _weighted(self, terms: Array) -> Array:

@@ -15,7 +15,7 @@ from theory.basics import Array
 from theory.distributions.axes import Trapezoid
 from theory.distributions.bridges import Steps, bridges
 from theory.distributions.components import Component, Gaussian, LogDensities, Product
-from theory.distributions.mixture import Mixture
+from theory.distributions.mixture import Exponential, Mixture
 from theory.votes import minority
 
 RARE = 0.02  # a Bayes error at which 1,000 plain queries hold only some 20 errors
@@ -41,7 +41,7 @@ class Proposal:
     shares: Array
     halo: float = 0.0
 
-    def draw(self, n: int, rng: np.random.Generator) -> Weighted:
+    def draw(self, n: int, rng: np.random.Generator, exp: Exponential = np.exp) -> Weighted:
         """n independent points."""
         which = rng.choice(len(self.parts), n, p=self.shares)
         own = len(self.mixture.components)
@@ -53,21 +53,25 @@ class Proposal:
                 x[rows] = part.from_uniform(rng.random((part.dim, len(rows))).T)
             if len(rows := np.flatnonzero(outward & (which == j))):
                 x[rows] = self._halos[j].move(x[rows], rng)
-        x, weights, posterior = self.weigh(x)
+        x, weights, posterior = self.weigh(x, exp)
         # No rule need be run far out where the problem has no mass.
         if len(lost := np.flatnonzero(~(weights > WEIGHTLESS))):
             kept = np.nanargmax(weights)
             x[lost], posterior[lost], weights[lost] = x[kept], posterior[kept], 0
         return Weighted(x, weights, posterior)
 
-    def weigh(self, x: Array) -> Weighted:
-        logs = self._log_densities(x)
-        log_density, posterior = self.mixture.combine(logs[: len(self.mixture.components)].copy())
+    def weigh(self, x: Array, exp: Exponential = np.exp) -> Weighted:
+        logs, own = self._log_densities(x), len(self.mixture.components)
+        log_density, posterior = self.mixture.combine(logs[:own].copy(), exp)
+
+        def against_mixture(log_part: Array) -> Array:
+            return exp(np.clip(log_part - log_density, -600, 700))  # an underflow is slow
+
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            ratio = (1 - self.halo) * self.shares @ np.exp(logs - log_density)
+            ratio = (1 - self.halo) * self.shares @ against_mixture(logs)
             for share, halo, plain in zip(self.shares, self._halos, logs, strict=False):
-                ratio += self.halo * share * np.exp(halo.log_density(x, plain) - log_density)
-            return Weighted(x, np.where(ratio > 0, 1 / ratio, 0), posterior)
+                ratio += self.halo * share * against_mixture(halo.log_density(x, plain))
+            return Weighted(x, np.where(ratio > 1e-250, 1 / ratio, 0), posterior)
 
     @cached_property
     def _log_densities(self) -> LogDensities:
