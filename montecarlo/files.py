@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from theory.basics import InputError
+from theory import InputError
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from functools import cache
 from importlib import resources
 from typing import Any
 
-from theory.basics import InputError
+from theory import InputError
 
 LANGUAGES = ("en", "zh")
 current = ContextVar("language", default="en")

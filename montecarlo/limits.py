@@ -4,8 +4,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
-from theory import machine
-from theory.basics import InputError
+from theory import InputError, machine
 
 MOST_CELLS = 200_000
 MOST_DIRECT_POINTS = 2 * 10**9  # rows are numbered in 32 bits
@@ -15,9 +14,6 @@ SMALLEST_SE = 1e-15
 RANGES = {
     "n": (1, 10**100),
     "k": (1, 10**9),
-    "m": (0, 1000),
-    "quorum": (0, 10**9),
-    "parts": (2, 1000),
     "repeats": (2, 10**12),
     "queries": (1, 10**12),
     "seed": (0, 10**14),  # a spreadsheet keeps 15 digits
@@ -25,8 +21,8 @@ RANGES = {
 }
 
 
-def whole(name: str, value: Any) -> int:
-    least, most = RANGES[name]
+def whole(name: str, value: Any, span: tuple[float, float] | None = None) -> int:
+    least, most = span or RANGES[name]
     is_number = isinstance(value, Real)
     if not (is_number and least <= value <= max(most, float(most)) and value % 1 == 0):
         shown = f"{most:,}" if most < 10**15 else f"{most:.0e}"

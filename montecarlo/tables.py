@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from theory.basics import InputError
+from theory import InputError
 from theory.text import decoded
 
 DELIMITERS = ",;\t|"

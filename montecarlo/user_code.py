@@ -13,7 +13,7 @@ from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
 
-from theory.basics import InputError
+from theory import InputError
 
 OURS = str(Path(__file__).parent)
 _files: dict[str, ModuleType] = {}  # those run from a path
@@ -82,12 +82,12 @@ def by_value(work: Any) -> bytes:
 
 
 @contextlib.contextmanager
-def blamed(source: str) -> Iterator[None]:
+def blamed(source: str, but: Any = InputError) -> Iterator[None]:
     """Report a failure as that of the code which a user named, if they named any."""
     try:
         yield
     except (Exception, SystemExit) as error:
-        if not source or isinstance(error, InputError):
+        if not source or isinstance(error, but):
             raise
         raise RuleError(f"{source} failed:\n{their_traceback(error)}") from None
 

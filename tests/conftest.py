@@ -1,6 +1,6 @@
 import pytest
 
-from montecarlo.sweeps.tally import Tally
+from montecarlo.sweeps.stopping import Series
 
 
 @pytest.fixture
@@ -11,11 +11,11 @@ def path(tmp_path):
 @pytest.fixture
 def simulated(monkeypatch):
     """The n of every cell that is run."""
-    sizes, original = [], Tally.__init__
+    sizes, original = [], Series.__init__
 
     def record(self, cells, *rest):
         sizes.extend(cell.n for cell in cells)
         original(self, cells, *rest)
 
-    monkeypatch.setattr(Tally, "__init__", record)
+    monkeypatch.setattr(Series, "__init__", record)
     return sizes

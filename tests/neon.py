@@ -21,7 +21,7 @@ if __name__ == "__main__":
     binding.initialize_all_targets()
     binding.initialize_all_asmprinters()
     machine = binding.Target.from_triple("aarch64-linux-gnu").create_target_machine("neoverse-n1")
-    for kernel in (scan._sift, walk._walk):
+    for kernel in (scan._sift.compiled, walk._walk.compiled):
         code = kernel.inspect_llvm(kernel.signatures[0]).replace(SHUFFLE, TBL)
         code = re.sub(r"target (triple|datalayout).*", "", code)
         print(machine.emit_assembly(binding.parse_assembly(code)))

@@ -7,7 +7,7 @@ import pytest
 
 from montecarlo import cli
 from montecarlo.claims import CLAIMS, nearest
-from montecarlo.cli.numbers import numbers
+from montecarlo.cli.flags import lists
 from tests.support import BAYESGAP, REFERENCE, command
 
 
@@ -26,7 +26,7 @@ def call(monkeypatch, capsys, tmp_path):
 
 
 def test_lists_and_ranges():
-    assert numbers(n="1e2..1e4,50", m="0..2", ratio="0.25, inf") == {
+    assert lists(n="1e2..1e4,50", m="0..2", ratio="0.25, inf") == {
         "n": [100, 1000, 10_000, 50],
         "m": [0, 1, 2],
         "ratio": [0.25, float("inf")],

@@ -131,12 +131,7 @@ def test_progress_moves_within_a_claim():
 def test_an_interrupt_keeps_the_claims_that_finished(tmp_path):
     words = [BAYESGAP, "verify", "nn-boundary", "edit-true-limit", "--format", "json"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        words,
-        cwd=tmp_path,
-        preexec_fn=heed_interrupts,
-        **pipes,
-    ) as process:
+    with subprocess.Popen(words, cwd=tmp_path, preexec_fn=heed_interrupts, **pipes) as process:
         next(line for line in process.stderr if "[2/2]" in line)
         process.send_signal(signal.SIGINT)
         out, _ = process.communicate(timeout=60)

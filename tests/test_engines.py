@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,11 +5,11 @@ from scipy.stats import multivariate_normal as normal
 
 import montecarlo as mc
 import theory
-from montecarlo.catalogue import RULES
 from montecarlo.claims import FOR_A_WITNESS
 from montecarlo.engines.cell import Precision
 from montecarlo.engines.local.polygons import polygon_over
 from montecarlo.engines.local.surroundings import Surroundings
+from montecarlo.rules.knn import KNN
 from montecarlo.sweeps import sweep_rows
 from tests import naive
 from tests.support import REFERENCE, name_of, one, reference_values, sigmas
@@ -137,8 +135,13 @@ def test_many_classes_and_large_k_locally():
 
 
 def test_a_wrong_control_variate_changes_nothing():
-    wrong = replace(RULES["knn"], formula=lambda eta, cell: 0.7 * eta[:, 0] ** 2)
-    found = one("gaussians", wrong, 10**12, engine="local", se=5e-4)
+    class Wrong(KNN):
+        is_users = False
+
+        def settled(self, eta):
+            return eta**2
+
+    found = one("gaussians", Wrong, 10**12, engine="local", se=5e-4)
     assert sigmas(found, 0.2247997546) < 4 < sigmas(found, found["theory"])
 
 

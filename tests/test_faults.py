@@ -11,8 +11,8 @@ import montecarlo as mc
 from montecarlo.claims import CLAIMS
 from montecarlo.claims.verdicts import Check
 from montecarlo.neighbours import Index
-from montecarlo.rules.editing import Edited
-from montecarlo.rules.voting import fresh_keys, vote
+from montecarlo.rules.editing import Edited, Editing
+from montecarlo.rules.voting import decide, fresh_keys
 from tests.support import REFERENCE
 from theory.nearest import cover_hart, tangent, two_class_error
 
@@ -45,8 +45,8 @@ def not_the_least_majorant(bayes, k):
     return np.minimum(tangent(k)[1] * np.asarray(bayes), np.maximum(cover_hart(bayes, 2), 0))
 
 
-def judging_itself(x, y, rng, k, quorum=0, jobs=1):
-    return np.arange(len(y)), vote(Index(x), y, x, k, fresh_keys(len(y), rng), quorum)
+def judging_itself(rule, x, y, rng):
+    return np.arange(len(y)), decide(Index(x), y, x, rule.vote, fresh_keys(len(y), rng))
 
 
 def no_editing(judge, x, y, rng):
@@ -66,7 +66,7 @@ def the_runner_up(a, x):
     return np.argsort(x @ a[:, 1:].T + a[:, 0])[:, -2]
 
 
-NEAREST, LINEAR, EDITING = "theory.nearest:", "theory.linear:", "montecarlo.rules.editing:"
+NEAREST, LINEAR, EDITING = "theory.nearest:", "theory.linear:", "montecarlo.rules.editing:Editing."
 
 # Each theorem's own formula, and a share by which it is bent both up and down.
 FORMULAS = [
@@ -99,7 +99,7 @@ FORMULAS = [
 ]
 WEIGHTS = [
     ("fisher-bayes", LINEAR + "fisher_machine", 0.01),
-    ("mse-fisher", "montecarlo.rules.linear:least_squares", 1e-4),
+    ("mse-fisher", "montecarlo.rules.least_squares:least_squares", 1e-4),
     ("mse-bayes", LINEAR + "population_mse", 0.01),
 ]
 # The claim, what is replaced and how, and the user's problem if it is not the claim's own.
@@ -128,9 +128,9 @@ FAULTS = [
     ("reject-chow", "theory.rejecting:chow_risk", times(1.05), USERS),
     ("mse-bayes", LINEAR + "exact_error", times(1.5), None),
     ("edit-limit", NEAREST + "error_of", times(1.05), USERS),
-    ("edit-true-limit", EDITING + "wilson", instead(judging_itself), None),
-    ("edit-convergence", EDITING + "wilson", instead(judging_itself), None),
-    ("myth-wilson", EDITING + "wilson", instead(judging_itself), None),
+    ("edit-true-limit", "montecarlo.rules.judging:Judged.judge", instead(judging_itself), None),
+    ("edit-convergence", "montecarlo.rules.judging:Judged.judge", instead(judging_itself), None),
+    ("myth-wilson", "montecarlo.rules.judging:Judged.judge", instead(judging_itself), None),
     *(
         (name, EDITING + "rounds", instead(no_editing), None)
         for name in ("edit-true-limit", "edit-convergence", "myth-wilson", "myth-equal-split")
@@ -139,11 +139,11 @@ FAULTS = [
     ("myth-knn-bound", NEAREST + "knn_error", times(1.002), None),
     (
         "condense",
-        "montecarlo.rules.condensing:condense",
+        "montecarlo.neighbours.store:condense",
         instead(lambda x, y: np.arange(len(y))),
         None,
     ),
-    ("condense", "montecarlo.rules.condensing:condense", lambda f: lambda x, y: f(x, y)[:-1], None),
+    ("condense", "montecarlo.neighbours.store:condense", lambda f: lambda x, y: f(x, y)[:-1], None),
     (
         "perceptron-converges",
         LINEAR + "perceptron_bound",
@@ -162,7 +162,11 @@ FAULTS = [
 
 def our_names():
     modules = [m for name, m in sys.modules.items() if name.startswith(("theory", "montecarlo"))]
-    return [(module, name, value) for module in modules for name, value in vars(module).items()]
+    return [
+        (module, name, value)
+        for module in [*modules, Editing, Judged]
+        for name, value in vars(module).items()
+    ]
 
 
 def forget():
@@ -190,7 +194,6 @@ def until_it_fails(claim):
     ids=[f"{i}-{name}-{target.partition(':')[2]}" for i, (name, target, *_) in enumerate(FAULTS)],
 )
 def test_verify_notices(name, target, bend, problem):
-    resolve_name("montecarlo.engines.scoring"), mc.Condense, mc.Fisher  # so that they are patched
     right, claim = resolve_name(target), CLAIMS[name]
     try:
         with pytest.MonkeyPatch.context() as patch:

@@ -4,7 +4,7 @@ from sklearn import linear_model
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import montecarlo as mc
-from montecarlo.rules.perceptron import perceptron
+from montecarlo.rules.perceptron import Perceptron
 from tests import naive
 from theory import InputError, load_problem
 from theory.linear import signed
@@ -64,11 +64,14 @@ def test_degenerate_samples(rule):
 def test_the_perceptron_against_its_twin(options):
     x, y = load_problem("gaussians:d=3,shift=4").sample(19 * 30, 0)
     x, y = x.reshape(19, 30, 3), y.reshape(19, 30)
-    training = perceptron(x, y, passes=12, **options)
+    training = Perceptron.of(passes=12, **options).train_all(x, y, 2)
     for i, points in enumerate(signed(x, y)):
         a, updates = naive.perceptron(points, 12, **{"batch": False} | options)
-        np.testing.assert_allclose(training.weights[i], a, atol=1e-9)
-        assert (training.updates[i], training.converged[i]) == (updates, (points @ a > 0).all())
+        np.testing.assert_allclose(training["weights"][i], a, atol=1e-9)
+        assert (training["updates"][i], training["converged"][i]) == (
+            updates,
+            (points @ a > 0).all(),
+        )
 
 
 def test_the_perceptron_is_scikit_learns():

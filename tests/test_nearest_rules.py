@@ -7,8 +7,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import montecarlo as mc
-from montecarlo.rules import editing
-from montecarlo.rules.condensing import condense
+from montecarlo.neighbours.store import condense
+from montecarlo.rules import multiedit
+from montecarlo.rules.edit_reject import EditReject
 from tests import naive
 from theory import InputError, load_problem
 
@@ -97,13 +98,9 @@ def test_each_round_against_its_twin(d, classes, k, quorum):
     def verdicts(judge, **options):
         return dict(zip(*judge(x, y, np.random.default_rng(1), **options), strict=True))
 
-    assert verdicts(editing.wilson, k=k, quorum=quorum) == dict(
-        enumerate(naive.wilson(x, y, k, quorum))
-    )
-    assert verdicts(editing.holdout, k=k, ratio=3, quorum=quorum) == naive.holdout(
-        x, y, order, k, 3, quorum
-    )
-    assert verdicts(editing.multiedit, parts=4) == naive.multiedit(x, y, order, 4)
+    assert verdicts(EditReject(k, quorum).judge) == dict(enumerate(naive.wilson(x, y, k, quorum)))
+    assert verdicts(EditReject(k, quorum, 3).judge) == naive.holdout(x, y, order, k, 3, quorum)
+    assert verdicts(multiedit.Multiedit(parts=4).judge) == naive.multiedit(x, y, order, 4)
     for points in (x, x.round()):
         assert condense(points, y).tolist() == naive.condense(points, y)
 

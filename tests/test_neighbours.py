@@ -55,15 +55,13 @@ def test_stacked_samples_are_searched_apart(kernel, d, shape):
     x, queries = SHAPES[shape](rng, (5 * 210, d)), SHAPES[shape](rng, (5 * 23, d))
     pairs = enumerate(zip(np.split(x, 5), np.split(queries, 5), strict=True))
     truth = np.concatenate([210 * s + naive.nearest(own, asked, 3) for s, (own, asked) in pairs])
-    np.testing.assert_array_equal(Index(x, 5, kernel).nearest(queries, 3, jobs=2), truth)
+    np.testing.assert_array_equal(Index(x, 5, kernel).nearest(queries, 3), truth)
 
 
 @pytest.mark.parametrize("d", [1, 3, 8, 24])
 def test_a_large_search_against_scipy(d):
     x, queries = np.split(np.random.default_rng(d).standard_t(3, (33_000, d)), [30_000])
-    np.testing.assert_array_equal(
-        Index(x).nearest(queries, 9, jobs=2), cKDTree(x).query(queries, 9)[1]
-    )
+    np.testing.assert_array_equal(Index(x).nearest(queries, 9), cKDTree(x).query(queries, 9)[1])
 
 
 @pytest.mark.parametrize(("kernel", "d"), KERNELS)

@@ -5,7 +5,7 @@ import pytest
 
 import montecarlo as mc
 from montecarlo.claims import Reading
-from montecarlo.claims.statement import Figure
+from montecarlo.claims.evidence import Figure
 from tests.test_plotting import needs_cjk
 from theory import InputError, Problem, load_problem
 

@@ -1,6 +1,6 @@
 """What is true: problems, formulas, bounds and quadrature."""
 
-from theory.basics import InputError, Integral
+from theory.basics import Array, InputError, Integral
 from theory.editing import edited_error, edited_posterior, worst_edited_ratio
 from theory.finite import finite_knn_error, finite_reject_rates
 from theory.linear import (
@@ -21,20 +21,13 @@ from theory.nearest import (
     root_k_bound,
 )
 from theory.problems import Problem, load_problem
-from theory.rejecting import (
-    ChowCurve,
-    chow_point,
-    chow_risk,
-    edit_reject_rates,
-    reject_rates,
-    risk,
-)
+from theory.rejecting import ChowCurve, chow_point, chow_risk, edit_reject_rates, reject_rates, risk
 
 __all__ = [
-    "ChowCurve", "InputError", "Integral", "Problem", "bayes_error", "best_linear", "chow_point",
-    "chow_risk", "cover_hart", "cover_hart_inverse", "edit_reject_rates", "edited_error",
-    "edited_posterior", "finite_knn_error", "finite_reject_rates", "fisher_excess", "knn_bound",
-    "knn_error", "linear_error", "load_problem", "nn_error", "perceptron_bound",
+    "Array", "ChowCurve", "InputError", "Integral", "Problem", "bayes_error", "best_linear",
+    "chow_point", "chow_risk", "cover_hart", "cover_hart_inverse", "edit_reject_rates",
+    "edited_error", "edited_posterior", "finite_knn_error", "finite_reject_rates", "fisher_excess",
+    "knn_bound", "knn_error", "linear_error", "load_problem", "nn_error", "perceptron_bound",
     "population_fisher", "population_mse", "reject_rates", "risk", "root_k_bound",
     "worst_edited_ratio",
 ]  # fmt: skip

@@ -1,5 +1,7 @@
 """The names that every other module shares."""
 
+import hashlib
+import json
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -18,6 +20,15 @@ class Integral(NamedTuple):
 
     value: Any
     accuracy: float
+
+
+def digest(*content: Any) -> bytes:
+    """Of numbers, text, arrays and lists of them, by their values: a repr may change."""
+    return hashlib.sha256(json.dumps(content, default=_plain).encode()).digest()
+
+
+def _plain(value: Any) -> Any:
+    return value.hex() if isinstance(value, bytes) else value.tolist()
 
 
 class once(Generic[T]):

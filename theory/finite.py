@@ -40,7 +40,7 @@ class Intervals:
         off_poles = ~np.isin(ends, [pole for axis in self._axes for pole in axis.poles])
         return np.sum(np.exp([axis.log_density(ends) for axis in self._axes]) * off_poles, axis=1)
 
-    def telling_radii(self, x: Array) -> Array:
+    def landmark_radii(self, x: Array) -> Array:
         return abs(x - self._landmarks)
 
 
@@ -75,7 +75,7 @@ class Spheres:
             )
         return density * 2 * radius / self._variances
 
-    def telling_radii(self, x: Array) -> Array:
+    def landmark_radii(self, x: Array) -> Array:
         narrow = np.argmin(self._variances)
         spread = 7 * np.sqrt(self._variances[narrow])
         return np.maximum(np.sqrt(self._squared_distances(x)[narrow])[:, None] - spread, 0)
@@ -128,8 +128,8 @@ def finite_rates(
             return np.c_[np.ones(len(i)), rates((joint / mass).T, eta[i])] * density[:, None]
 
         span = np.array([_log_radius(balls, mixture.weights, x, level, k) for level in levels]).T
-        telling = np.log(np.maximum(balls.telling_radii(x), 1e-300))
-        edges = np.c_[span, np.clip(telling, span[:, :1], span[:, -1:])]
+        marks = np.log(np.maximum(balls.landmark_radii(x), 1e-300))
+        edges = np.c_[span, np.clip(marks, span[:, :1], span[:, -1:])]
         sums, error = integrate(over_radius, edges, balls.tolerance, grain=1e-15)
         return np.c_[sums[:, 1:], error + abs(1 - sums[:, 0])]
 

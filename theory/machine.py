@@ -30,7 +30,7 @@ def cores() -> int:
 
 
 def threads() -> int:
-    """How many an integral may run on."""
+    """How many an integral or a search may run on."""
     return _threads.get() or cores()
 
 
@@ -40,10 +40,19 @@ def use_one_thread() -> None:
 
 
 @contextlib.contextmanager
+def using(count: int) -> Iterator[None]:
+    """Integrals and searches take this many threads."""
+    token = _threads.set(count)
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@contextlib.contextmanager
 def limited_to(count: int) -> Iterator[None]:
-    """Integrals take this many threads, and BLAS one, or it would fight them for the cores."""
-    with contextlib.ExitStack() as stack:
-        stack.callback(_threads.reset, _threads.set(count))
+    """The same, and BLAS takes one, or it would fight them for the cores."""
+    with using(count), contextlib.ExitStack() as stack:
         # BLAS's count is the whole process's. A second run would put back the first's limit.
         if _blas.acquire(blocking=False):
             stack.callback(_blas.release)

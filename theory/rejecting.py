@@ -46,12 +46,16 @@ def quorums(k: int) -> range:
     return range(k // 2 + 1, k + 1)
 
 
-def edit_reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
+def edit_reject_decisions(eta: Array, k: int, quorum: int) -> Array:
     """1-NN after independent (k, k′) judges: with S = g_0 + Σ η_i g_i, it says i at η_i g_i/S."""
-    eta = as_posteriors(eta)
     g = reaches_quorum(eta, k, quorum)
-    survival = 1 - error_of(g, eta)
-    return rates_of(eta * g / survival[..., None], eta)
+    return eta * g / (1 - error_of(g, eta))[..., None]
+
+
+def edit_reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
+    """The limit of 1-NN after independent (k, k′) judges."""
+    eta = as_posteriors(eta)
+    return rates_of(edit_reject_decisions(eta, k, quorum), eta)
 
 
 def chow_rates(eta: ArrayLike, t: float) -> Array:

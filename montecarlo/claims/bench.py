@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision, Scores
+from montecarlo.engines.choice import with_engine
 from montecarlo.engines.estimate import Estimate, Moments, Sums
 from montecarlo.engines.result import Result
 from montecarlo.language import power, tr
 from montecarlo.limits import SMALLEST_SE
-from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
+from montecarlo.sweeps.grid import cells_of, precision_of
 from montecarlo.sweeps.runner import results
 from montecarlo.sweeps.workers import Workers
-from theory import Problem
-from theory.basics import Array
+from theory import Array, Problem
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, for_queries
 
@@ -32,6 +32,7 @@ class Bench:
         self, seed: int, pool: Workers, say: Callable[[str], object], budget: float = BUDGET
     ) -> None:
         self.seed, self.pool, self.say, self.budget = seed, pool, say, budget
+        self.screening = budget < BUDGET  # a search's first look, which counts no errors
         self._results: dict[tuple[Cell, Precision], Result] = {}
         self._blocks: dict[tuple[Hashable, int], Moments] = {}
         self._posteriors: dict[tuple[str, int], tuple[Array, Array]] = {}
@@ -73,8 +74,7 @@ class Bench:
 
     def run(self, cell: Cell, n: int, **work: Any) -> Result:
         """A cell's rule on its problem, at this n."""
-        options = {key: value for key, value in cell.options.items() if value is not None}
-        (result,) = self.sweep(cell.problem, cell.rule, n, **options, **work)
+        (result,) = self.sweep(cell.problem, cell.rule, n, **work)
         return result
 
     def average(
@@ -120,8 +120,7 @@ def queries_of(problem: Problem, count: int, rng: np.random.Generator) -> Weight
 
 def label(cell: Cell, measure: str = "error", how: str = "") -> str:
     """Such as "gaussians: knn, k = 3, N = 10⁴, direct"."""
-    options = (cell.options | cell.rule.keywords).items()
-    parts = [cell.rule.name, *(f"{key} = {_shown(v)}" for key, v in options if v is not None)]
+    parts = [str(cell.rule), *(f"{key} = {_shown(v)}" for key, v in cell.rule.settings.items())]
     engine = tr("local") if cell.engine == "local" else tr("direct")
     parts += [how] if how else [f"N = {power(cell.n)}", tr("counted") if cell.counted else engine]
     what = {

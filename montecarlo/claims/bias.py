@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from montecarlo import neighbours
 from montecarlo.claims.bench import Bench, queries_of
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.estimate import Estimate, combined
-from montecarlo.engines.unmet import thinned
 from theory.distributions import Mixture
 
 UNBOUNDED = Estimate(np.inf)
@@ -27,15 +27,13 @@ def drift(bench: Bench, cell: Cell) -> Estimate:
     Their labels can be coupled to those of the limit, and differ with just this chance. So it
     bounds the bias of a vote; of editing, which also feels edges, it tells only that N is large.
     """
-    from montecarlo.neighbours import Index  # loads numba
-
     problem, rng = cell.problem, bench.rng("drift", cell.problem.digest, cell.n)
-    consulted = cell.k * (1 + cell.m * cell.rule.edits)
+    consulted = cell.vote.k * (1 + cell.vote.rounds)
     means = []
     for _ in range(24):
-        x = problem.sample(max(int(thinned(cell)), consulted), rng)[0]
+        x = problem.sample(max(int(cell.rule.fewest_judges(cell.n)), consulted), rng)[0]
         queries, weights, eta = queries_of(problem, 256, rng)
-        seen = problem.posterior(x[Index(x).nearest(queries, consulted).T.ravel()])
+        seen = problem.posterior(x[neighbours.Index(x).nearest(queries, consulted).T.ravel()])
         moved = abs(seen.reshape(consulted, *eta.shape) - eta).sum(axis=(0, 2)) / 2
         means.append(np.mean(weights * moved))
     return Estimate.mean(means)

@@ -7,17 +7,19 @@ real search and vote decide, and errors are counted against drawn labels. No for
 import numpy as np
 from numpy.random import Generator
 
+from montecarlo import neighbours
 from montecarlo.engines.cell import Cell, Scores
-from montecarlo.neighbours import Index
+from montecarlo.rules import voting
 from montecarlo.rules.editing import stays
-from montecarlo.rules.voting import REJECTED, fresh_keys, vote
-from theory.basics import Array
+from montecarlo.rules.labels import REJECTED
+from montecarlo.rules.rule import Vote
+from theory import Array
 
 # Rare labels are drawn with at least this chance, and weighted. Two of five votes are then rare
 # once in 20 times, and a score of draws together raise the variance only fivefold.
 LEAST_CHANCE = 0.08
 TEST_LABELS = 8  # for each query, so that its own label is a small part of the noise
-STRAGGLERS = 256
+STRAGGLERS = 256  # points that are worth one call
 
 
 class Labels:
@@ -48,27 +50,27 @@ def count(decided: Array, eta: Array, rng: Generator) -> Scores:
 
 def simulate(cell: Cell, weights: Array, eta: Array, rng: Generator) -> Scores:
     """A vote, or editing with independent judges, in a close-up about each weighted query."""
-    rule = _Rule(cell, Labels(eta, rng, min(LEAST_CHANCE, 1 / cell.k)), rng)
+    rule = _Rule(cell.vote, Labels(eta, rng, min(LEAST_CHANCE, 1 / cell.vote.k)), rng)
     rows = np.arange(len(eta))
-    if cell.rule.edits:
-        decided, log_weights = rule.decide(rows, 1, 0, cell.m)
+    if cell.vote.edits:
+        decided, log_weights = rule.decide(rows, Vote(), cell.vote.rounds)
     else:
-        decided, log_weights = rule.decide(rows, cell.k, cell.quorum, 0)
+        decided, log_weights = rule.decide(rows, cell.vote, 0)
     weights = weights * np.exp(log_weights)
     return {measure: weights * values for measure, values in count(decided, eta, rng).items()}
 
 
 class _Rule:
-    def __init__(self, cell: Cell, labels: Labels, rng: Generator) -> None:
-        self._cell, self._labels, self._rng = cell, labels, rng
+    def __init__(self, judges: Vote, labels: Labels, rng: Generator) -> None:
+        self._judges, self._labels, self._rng = judges, labels, rng
 
-    def decide(self, rows: Array, k: int, quorum: int, rounds: int) -> tuple[Array, Array]:
+    def decide(self, rows: Array, vote: Vote, rounds: int) -> tuple[Array, Array]:
         """The vote at a query in each of these close-ups, among a fresh sample of survivors."""
-        size = k + 1  # so that the search has a point to leave out
+        size = vote.k + 1  # so that the search has a point to leave out
         labels, log_weights = self._survivors(rows.repeat(size), rounds)
         points, queries = self._rng.random((len(labels), 1)), self._rng.random((len(rows), 1))
-        keys = fresh_keys(len(rows), self._rng)
-        decided = vote(Index(points, len(rows)), labels, queries, k, keys, quorum)
+        index, keys = neighbours.Index(points, len(rows)), voting.fresh_keys(len(rows), self._rng)
+        decided = voting.decide(index, labels, queries, vote, keys)
         return decided, log_weights.reshape(-1, size).sum(axis=1)
 
     def _survivors(self, rows: Array, rounds: int) -> tuple[Array, Array]:
@@ -78,12 +80,10 @@ class _Rule:
         found, log_weights = np.empty(len(rows), np.int16), np.zeros(len(rows))
         waiting = np.arange(len(rows))
         while len(waiting):
-            ahead = max(
-                STRAGGLERS // len(waiting), 1
-            )  # when few wait, a call costs more than draws
+            ahead = max(STRAGGLERS // len(waiting), 1)
             tried = rows[waiting].repeat(ahead)
             labels, own = self._survivors(tried, rounds - 1)
-            verdicts, judges = self.decide(tried, self._cell.k, self._cell.quorum, rounds - 1)
+            verdicts, judges = self.decide(tried, self._judges, rounds - 1)
             alive = stays(verdicts, labels).reshape(-1, ahead)
             done = alive.any(axis=1)
             last = np.arange(len(waiting)), np.where(done, alive.argmax(axis=1), ahead - 1)

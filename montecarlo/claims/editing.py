@@ -7,10 +7,12 @@ import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo import neighbours
 from montecarlo.claims import bias, twins
+from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import editing as figures
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Evidence, Note, claim, example
+from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, Tolerance, effect_between
 from montecarlo.engines.estimate import Estimate, combined, log_slope
 from montecarlo.language import tr
@@ -48,11 +50,9 @@ def edit_convergence(lab: Lab) -> Evidence:
 
 
 def _reach(problem: theory.Problem, n: int, rng: np.random.Generator) -> float:
-    from montecarlo.neighbours import Index  # loads numba
-
     (x, y), queries = problem.sample(n, rng), problem.queries(500, rng)
     kept = x[mc.Holdout(seed=int(rng.integers(2**32)), jobs=1).fit(x, y).survivors_]
-    offsets = kept[Index(kept).nearest(queries, 1)[:, 0]] - queries
+    offsets = kept[neighbours.Index(kept).nearest(queries, 1)[:, 0]] - queries
     return float(np.median(np.linalg.norm(offsets, axis=1)))
 
 
@@ -204,13 +204,12 @@ def condense(lab: Lab) -> Evidence:
     rule. Then measure the share kept on two Gaussians in the plane, at two sizes and after 0 to 2
     rounds of multiedit, and on classes that do not overlap.
     """
-    from montecarlo.rules import condensing  # loads numba
-
     problem, rng, wrong, unlike = lab.load("gaussians:d=2"), lab.rng("condense"), 0, 0
     for seed in range(100):
         x, y = problem.sample(int(rng.integers(2, 1000)), rng)
         wrong += np.sum(mc.Condense(m=0, seed=seed, jobs=1).fit(x, y).predict(x) != y)
-        unlike += condensing.condense(x[:200], y[:200]).tolist() != twins.hart(x[:200], y[:200])
+        kept = neighbours.store.condense(x[:200], y[:200])
+        unlike += kept.tolist() != twins.hart(x[:200], y[:200])
     yield Reading(tr("points misclassified, in 100 samples"), wrong).equals(0)
     yield Reading(tr("samples on which the second version keeps other points"), unlike).equals(0)
     apart = lab.read("separable", "condense", 10**4, m=0, measure="kept", tolerance=0.001)

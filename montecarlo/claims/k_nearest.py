@@ -6,16 +6,17 @@ from itertools import pairwise
 import numpy as np
 
 import theory
-from montecarlo.catalogue import RULES
 from montecarlo.claims import witness
+from montecarlo.claims.evidence import Evidence
 from montecarlo.claims.figures import nearest as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.many_votes import votes_among
-from montecarlo.claims.statement import Evidence, claim
+from montecarlo.claims.statement import claim
 from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance, effect_between
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.estimate import as_estimate, combined
 from montecarlo.language import power, tr
+from montecarlo.rules.knn import KNN
 from theory import Integral, knn_bound, knn_error
 from theory.nearest import tangent
 
@@ -142,7 +143,7 @@ def knn_consistent(lab: Lab) -> Evidence:
 
     if not lab.screening:
         drawn = votes_among(lab.bench, problem, np.inf, 25, queries=2**15).excess
-        counted = witness.in_closeups(lab.bench, Cell(problem, RULES["knn"], k=25), "error")
+        counted = witness.in_closeups(lab.bench, Cell(problem, KNN(25)), "error")
         yield counted.equals(
             combined([1, 1], [as_estimate(problem.bayes), drawn]), tr("drawn votes")
         )

@@ -1,28 +1,23 @@
-"""What an experiment can do: choose problems, simulate, and read off a rule's limit."""
+"""What an experiment sees. It chooses the problems; the bench caches runs, `limit` has the
+strategy for a limit, and `bias` the bounds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from montecarlo.claims import limit, witness
-from montecarlo.claims.bench import BUDGET, SHARPNESS, Bench, label
-from montecarlo.claims.statement import Skip
+from montecarlo.claims.bench import SHARPNESS, Bench, label
+from montecarlo.claims.evidence import Skip
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading, Tolerance
 from montecarlo.engines import local
 from montecarlo.engines.cell import Cell
+from montecarlo.engines.choice import LARGEST_SAMPLE
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.result import Result
 from montecarlo.language import tr
-from montecarlo.sweeps.grid import LARGEST_SAMPLE, cells_of, serves_locally
+from montecarlo.sweeps.grid import cells_of
 from theory import InputError, Problem, load_problem
 
 HUGE = limit.SIZES[0]
-NEAR_THE_LIMIT = 10**4  # points, on the line and in the plane
-# By dimension, the most that a second reading of a limit, on whole samples, may cost by the
-# engine's formula, which flatters the plane.
-DIRECT_SECONDS = {1: 2.5, 2: 1.5}
 
 
 class Lab:
@@ -31,7 +26,7 @@ class Lab:
     def __init__(self, bench: Bench, own: Problem | None) -> None:
         self.bench, self.own, self.tried = bench, own, dict[str, None]()
         self.rng, self.seed = bench.rng, bench.seed
-        self.screening = bench.budget < BUDGET  # a search's first look, which counts no errors
+        self.screening = bench.screening
 
     def problems(self, *examples: str | Problem) -> list[Problem]:
         """The user's problem if there is one, and otherwise these."""
@@ -92,30 +87,15 @@ class Lab:
 
         `effect` is the size that is at stake.
         """
-        cell, bench = self._cell(problem, rule, measure, options), self.bench
-        fine, coarse = (Tolerance.of(effect, most) for most in (LOCAL_TOLERANCE, DIRECT_TOLERANCE))
-        if serves_locally(cell):
-            readings = [limit.locally(bench, cell, measure, fine)]
-            if cell.problem.dim in DIRECT_SECONDS and engine != "local" and not self.screening:
-                near = replace(cell, n=NEAR_THE_LIMIT)
-                readings += limit.less_the_gap(
-                    bench, near, measure, coarse, DIRECT_SECONDS[near.problem.dim]
-                )
-            return readings
-        if cell.ratio == np.inf:
-            if local.draws(cell) > local.MOST_DRAWS:
-                raise Skip(tr("independent judges would take too many draws"))
-            return [limit.at_each_posterior(bench, cell, measure, fine)]
-        if cell.rule.linear:
-            return [limit.of_a_linear_rule(bench, cell, coarse)]
-        return [limit.directly(bench, cell, measure, coarse)]
+        cell = self._cell(problem, rule, measure, options)
+        return limit.readings(self.bench, cell, measure, effect, engine != "local")
 
     def witness(
         self, problem: str | Problem, rule: Any, *, measure: str = "error", **options: Any
     ) -> list[Reading]:
         """The limit of a vote, or of editing with ratio inf, by counting the real rule's errors."""
         cell = self._cell(problem, rule, measure, options)
-        if cell.rule.local is None or (cell.rule.edits and cell.ratio != np.inf):
+        if "local" not in cell.rule.engines:
             raise InputError("a witness serves knn and reject, and editing with ratio inf")
         if self.screening:  # the local engine reads the same limit far sooner
             return [limit.locally(self.bench, cell, measure, witness.COUNTING)]
@@ -130,7 +110,7 @@ class Lab:
 
     def reaches(self, problem: Problem, rule: Any = "knn", n: int = HUGE, **options: Any) -> bool:
         """Whether the local engine serves this rule on this problem."""
-        return serves_locally(cells_of(problem, rule, n=n, **options)[0])
+        return not local.refusal(cells_of(problem, rule, n=n, **options)[0])
 
     def _cell(
         self, problem: str | Problem, rule: Any, measure: str, options: dict[str, Any]
@@ -148,6 +128,4 @@ def _only(found: Sequence[Any]) -> Any:
 
 def _check_measure(cell: Cell, measure: str, known: Sequence[str]) -> None:
     if measure not in known:
-        raise InputError(
-            f"{cell.rule.name} has no measure {measure!r} here: use {', '.join(known)}"
-        )
+        raise InputError(f"{cell.rule} has no measure {measure!r} here: use {', '.join(known)}")

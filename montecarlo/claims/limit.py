@@ -1,23 +1,28 @@
 """Reading a rule's limit: at as large an N as it takes, with a bound on the bias that is left."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from math import hypot
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from montecarlo.claims import bias
 from montecarlo.claims.bench import SHARPNESS, Bench, label
-from montecarlo.claims.verdicts import Reading, Tolerance
+from montecarlo.claims.evidence import Skip
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, LOCAL_TOLERANCE, Reading, Tolerance
 from montecarlo.engines import direct, local
-from montecarlo.engines.cell import Cell, Precision, Rule
+from montecarlo.engines.cell import LEAST_UNITS, Cell, Precision
 from montecarlo.engines.estimate import Estimate, as_estimate, combined
+from montecarlo.engines.local import votes
 from montecarlo.engines.local.effort import averages_labels
 from montecarlo.engines.local.surroundings import Settled
 from montecarlo.engines.result import Result
+from montecarlo.engines.scoring import error_costs, score
 from montecarlo.language import tr
-from montecarlo.sweeps.grid import serves_locally
+from montecarlo.rules.linear import Linear
+from montecarlo.rules.rule import Decisions, Samples
 from theory import InputError, Problem
 from theory.distributions.proposal import WEIGHTLESS
 
@@ -29,6 +34,27 @@ ROUNDING = 1e-13  # of a rate: the relative error of the special functions in a 
 # The weights of a linear rule converge as 1/√N, so its error does so at least as fast.
 LINEAR_STEP, LINEAR_FALL = 16, 4
 MOST_COORDINATES = 3 * 10**6  # in one sample, of which a reading takes 24 or more
+NEAR_THE_LIMIT = 10**4  # points, on the line and in the plane
+# By dimension, the most that a second reading of a limit, on whole samples, may cost by the
+# engine's formula, which flatters the plane.
+DIRECT_SECONDS = {1: 2.5, 2: 1.5}
+
+
+def readings(bench: Bench, cell: Cell, measure: str, effect: float, twice: bool) -> list[Reading]:
+    """By the best means that reach this limit, and `twice` if whole samples can too."""
+    fine, coarse = (Tolerance.of(effect, most) for most in (LOCAL_TOLERANCE, DIRECT_TOLERANCE))
+    if not local.refusal(cell):
+        found = [locally(bench, cell, measure, fine)]
+        if twice and not bench.screening and (seconds := DIRECT_SECONDS.get(cell.problem.dim)):
+            found += less_the_gap(bench, replace(cell, n=NEAR_THE_LIMIT), measure, coarse, seconds)
+        return found
+    if "direct" not in cell.rule.engines:
+        if local.draws(cell) > local.MOST_DRAWS:
+            raise Skip(tr("independent judges would take too many draws"))
+        return [at_each_posterior(bench, cell, measure, fine)]
+    if isinstance(cell.rule, Linear):
+        return [of_a_linear_rule(bench, cell, cell.rule, coarse)]
+    return [directly(bench, cell, measure, coarse)]
 
 
 def sizes_for(d: int) -> list[int]:
@@ -48,9 +74,9 @@ def locally(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Rea
         if 2 * (abs(gap.value) + CLEARLY * gap.se) < allowed / 2:
             break
     else:
-        if (smaller := telling_part(cell.problem)) is not cell.problem:
+        if (smaller := informative_part(cell.problem)) is not cell.problem:
             return locally(bench, replace(cell, problem=smaller), measure, tolerance)
-        if not averages_labels(cell.k, cell.problem.classes, cell.quorum):
+        if not averages_labels(cell.vote, cell.problem.classes):
             result = run(n, se=allowed / (2 * SHARPNESS), watched=(f"{measure}_gap",))
         elif 2 * (abs(gap.value) - gap.se) < allowed:  # else more draws would hardly help
             needed = (2 * SHARPNESS * gap.se / allowed) ** 2
@@ -65,11 +91,10 @@ def locally(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Rea
 def at_each_posterior(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Reading:
     """For a problem with only a sampler: the local engine's rule, with every neighbour's posterior
     set to the query's."""
-    assert cell.rule.local and cell.rule.formula
     eta, i = bench.posteriors(cell.problem, 0)[1][:1024], cell.rates.index(measure)
-    (decision,) = cell.rule.local(Settled(cell.problem.law, eta, bench.rng("settled")), [cell])
-    formula = cell.rule.formula(eta, cell).reshape(len(eta), -1)[:, i]
-    remainder = Estimate.mean(local.rates_of(decision, eta)[i] - formula)
+    (decision,) = votes.decisions(Settled(cell.problem.law, eta, bench.rng("settled")), [cell])
+    formula = cell.rule.formula(eta).reshape(len(eta), -1)[:, i]
+    remainder = Estimate.mean(score(decision.T, error_costs(eta), len(eta))[i] - formula)
     control = as_estimate(local.controls(replace(cell, gap=True), Precision())[measure])
     name = label(cell, measure, tr("in close-ups"))
     remainder = _with_rounding(remainder, control.value, measure)
@@ -82,10 +107,10 @@ def _with_rounding(remainder: Estimate, rate: float, measure: str) -> Estimate:
     return replace(remainder, se=hypot(remainder.se, ROUNDING * rate, least))
 
 
-def telling_part(problem: Problem) -> Problem:
+def informative_part(problem: Problem) -> Problem:
     """Without the coordinates that have one distribution in every class. They change no limit,
     but can put it beyond even 10¹⁰⁰ points."""
-    if (smaller := problem.mixture.telling[1]) is problem.law:
+    if (smaller := problem.mixture.informative[1]) is problem.law:
         return problem
     name = tr("{problem}, on {d} of its coordinates", problem=problem.name, d=smaller.dim)
     return Problem(name, smaller, problem.effort)
@@ -101,7 +126,7 @@ def less_the_gap(
 ) -> list[Reading]:
     """Whole samples of the cell's size, less the gap that the local engine measures there; or no
     reading, if by the engines' cost formulas it would take more than this many seconds."""
-    if cell.ratio or not serves_locally(replace(cell, counted=False)):
+    if cell.vote.edits or local.refusal(replace(cell, counted=False)):
         return []
     rate = local.controls(replace(cell, gap=True), Precision())[measure].value
     if not rate > 1 / cell.n:  # or errors of finite samples would swamp it
@@ -114,7 +139,7 @@ def less_the_gap(
     local_seconds = local.unit_seconds(cell, whole)
     if local_seconds * PILOT_QUERIES > seconds / 10:
         return []
-    first = sampled(repeats=direct.LEAST_UNITS, queries=direct.queries_each(cell, whole))
+    first = sampled(repeats=LEAST_UNITS, queries=direct.queries_each(cell, whole))
     cost = direct.unit_seconds(cell, whole) * _units_for(first, measure, 0.8 * se)
     cost += local_seconds * _units_for(nearby(repeats=2, queries=PILOT_QUERIES // 2), gap, 0.6 * se)
     if cost > seconds:
@@ -141,17 +166,17 @@ def directly(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Re
         return bench.run(cell, size, **work).estimates[measure]
 
     reading = partial(Reading, label(cell, measure), tolerance=tolerance)
-    if cell.rule.name == "bayes":
+    if not cell.rule.trains:
         return reading(at(n, 1))
     rough = at(n, SHARPNESS)
-    if not (cell.rule.edits or cell.rule.local):
+    if not (cell.vote.edits or "local" in cell.rule.engines):
         return reading(rough, bias=bias.UNBOUNDED)
     moved, fall = bias.drift(bench, cell), step ** (1 / d)
-    if not cell.rule.edits and moved.value + CLEARLY * moved.se < tolerance.at(rough.value) / 4:
+    if not cell.vote.edits and moved.value + CLEARLY * moved.se < tolerance.at(rough.value) / 4:
         return reading(at(n, 0.75), bias=moved)
     # Until most of the error is the limit's own, the curve may be on a plateau.
     if moved.value > rough.value / 2 or not bias.meets_every_class(cell, n // step):
-        return reading(rough, bias=bias.UNBOUNDED if cell.rule.edits else moved)
+        return reading(rough, bias=bias.UNBOUNDED if cell.vote.edits else moved)
     bound = bias.from_two_sizes(at(n // step, SHARPNESS), rough, fall)
     if abs(bound.value) - CLEARLY * bound.se > tolerance.at(rough.value):
         return reading(rough, bias=bound)
@@ -160,16 +185,16 @@ def directly(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Re
     return reading(large, bias=bias.from_two_sizes(small, large, fall))
 
 
-def of_a_linear_rule(bench: Bench, cell: Cell, tolerance: Tolerance) -> Reading:
+def of_a_linear_rule(bench: Bench, cell: Cell, rule: Linear, tolerance: Tolerance) -> Reading:
     """The rule against its limit's weights, on the same queries, at growing sizes."""
     try:
-        limit = cell.textbook_limit() if cell.rule.applies(replace(cell, n=1)) else None
+        limit = cell.textbook_limit() if rule.limit_applies(cell.problem, 1) else None
     except InputError:
         limit = None
     if limit is None:
         return directly(bench, cell, "error", tolerance)
     allowed, d = tolerance.at(limit.value), cell.problem.dim
-    run = partial(bench.run, cell, versus=_population_rule(cell), watched=("difference",))
+    run = partial(bench.run, cell, versus=_AtItsLimit(rule, cell.problem), watched=("difference",))
 
     def at(n: int, **work: Any) -> tuple[Estimate, Estimate]:
         """The difference at this size, and the bound on the bias."""
@@ -180,26 +205,31 @@ def of_a_linear_rule(bench: Bench, cell: Cell, tolerance: Tolerance) -> Reading:
 
     sizes = [n for n in (10**4 * d, 10**5 * d, 10**6 * d) if n * d <= MOST_COORDINATES]
     for n in sizes or [MOST_COORDINATES // d]:
-        large, bound = at(n, repeats=direct.LEAST_UNITS, queries=20_000)
+        large, bound = at(n, repeats=LEAST_UNITS, queries=20_000)
         if abs(large.value) + abs(bound.value) < allowed / 2:
             break
     noise = large.se + bound.se  # is worth lowering if it alone is in the way, and not by far
-    if (
-        abs(large.value) + abs(bound.value) - 2 * noise
-        < allowed / 2
-        < CLEARLY * noise
-        < 4 * allowed
-    ):
+    could_hold = abs(large.value) + abs(bound.value) - 2 * noise < allowed / 2
+    if could_hold and allowed / 2 < CLEARLY * noise < 4 * allowed:
         large, bound = at(n, se=allowed / (4 * SHARPNESS))
     control = as_estimate(limit)
     measured = replace(large, value=control.value + large.value, se=hypot(large.se, control.se))
     return Reading(label(replace(cell, n=n)), measured, tolerance, bound, large)
 
 
-def _population_rule(cell: Cell) -> Rule:
-    from montecarlo.engines.scoring import fixed  # loads numba
+class _AtItsLimit(Linear):
+    """A linear rule's limiting weights, whatever the sample."""
 
-    assert cell.rule.population
-    weights = cell.rule.population(cell.problem, **cell.rule.keywords)
-    name = f"limit of {cell.rule.name}"
-    return Rule(name, settings=cell.rule.settings, linear=True, direct=partial(fixed, weights))
+    rule: Linear
+    problem: Problem
+    binary = False
+
+    def decide_all(self, samples: Samples, variants: Sequence[Self]) -> list[Decisions]:
+        weights = _population(self.rule, self.problem)
+        weights = weights[0] - weights[1] if weights.shape[:-1] == (2,) else weights
+        return [Decisions(np.array([weights] * samples.count))]
+
+
+@lru_cache(maxsize=8)
+def _population(rule: Linear, problem: Problem) -> Any:
+    return rule.population(problem)

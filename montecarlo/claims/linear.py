@@ -11,14 +11,14 @@ from scipy import linalg
 import montecarlo as mc
 import theory
 from montecarlo.claims import bias, witness
+from montecarlo.claims.evidence import Evidence, Note, Skip
 from montecarlo.claims.figures import linear as figures
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Evidence, Note, Skip, claim, example
+from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Check, Reading
 from montecarlo.engines.estimate import combined
 from montecarlo.language import tr
-from theory import InputError, Problem, integration, linear_error
-from theory.basics import Array
+from theory import Array, InputError, Problem, integration, linear_error
 from theory.distributions import Gaussian, Mixture
 from theory.distributions.proposal import RARE
 from theory.linear import augmented, decide, fisher_criterion, has_exact_error, signed

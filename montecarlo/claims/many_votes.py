@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.claims.bench import Bench, queries_of
-from montecarlo.claims.limit import telling_part
+from montecarlo.claims.limit import informative_part
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import Surroundings
 from montecarlo.engines.unmet import RULE_OF_THREE
-from theory import Problem
-from theory.basics import Array
+from theory import Array, Problem
 from theory.distributions import Mixture
 
 QUERIES = 4096
@@ -46,7 +45,7 @@ class Votes(NamedTuple):
 
 def votes_among(bench: Bench, problem: Problem, n: float, k: int, queries: int = QUERIES) -> Votes:
     """With n infinite, or only a sampler to go by, the ball has the query's own posterior."""
-    problem = telling_part(problem) if isinstance(problem.law, Mixture) else problem
+    problem = informative_part(problem) if isinstance(problem.law, Mixture) else problem
     rng = bench.rng("many votes", problem.digest, n, k)
     x, weights, eta = queries_of(problem, queries, rng)
     ball = eta

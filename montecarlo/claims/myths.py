@@ -1,8 +1,9 @@
 """Plausible statements that are false. Refuting them shows that a check can fail."""
 
 from montecarlo.claims import twins
+from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Evidence, Note, myth
+from montecarlo.claims.statement import myth
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE
 from montecarlo.language import tr
 from theory import edited_error, knn_error

@@ -8,10 +8,12 @@ import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo import neighbours
 from montecarlo.claims import bias
+from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import nearest as figures
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Evidence, Note, claim, example
+from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import (
     DIRECT_TOLERANCE,
     LOCAL_TOLERANCE,
@@ -21,7 +23,7 @@ from montecarlo.claims.verdicts import (
 )
 from montecarlo.engines.estimate import Estimate, combined, log_slope
 from montecarlo.language import power, tr
-from theory.basics import Array
+from theory import Array
 from theory.boundary import bisector_pieces
 from theory.nearest import (
     gap_exponent,
@@ -44,8 +46,6 @@ def nn_convergence(lab: Lab) -> Evidence:
     Fix a ball of mass about ¼, and measure its mass on many points. Then count how often the $k$-th
     neighbour in a sample of $N$ lies outside it.
     """
-    from montecarlo.neighbours import Index  # loads numba
-
     problem, rng = lab.problem("gaussians:d=2"), lab.rng("nn-convergence")
     centre = problem.sample(1, rng)[0]
     radius = np.quantile(np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1), 0.25)
@@ -56,7 +56,7 @@ def nn_convergence(lab: Lab) -> Evidence:
         far = np.linalg.norm(x - centre, axis=1) > radius
         found = {(1, 1): far.mean()}
         for n in (5, 10) if block >= 10 else (3, 5, 10, 15, 20, 30):  # the rest are for the figure
-            rows = Index(x, len(x) // n).nearest(centre.repeat(len(x) // n, axis=0), 3)
+            rows = neighbours.Index(x, len(x) // n).nearest(centre.repeat(len(x) // n, axis=0), 3)
             found |= {(n, k): far[rows[:, k - 1]].mean() for k in (1, 3)}
         return found
 
@@ -205,12 +205,12 @@ def nn_boundary(lab: Lab) -> Evidence:
     Cut each bisector down by geometry. Separately, scatter a million queries over the plane: a
     bisector is used if its pair are the two nearest points to some query.
     """
-    from montecarlo.neighbours import Index  # loads numba
-
     x = np.array([(1, 0), (0, 1), (0, -1), (0, 0), (0, 2), (0, -2), (-2, 0)], float)
     y = np.array([0, 0, 0, 1, 1, 1, 1])
     pieces = bisector_pieces(x, y)
-    pairs = np.sort(Index(x).nearest(lab.rng("nn-boundary").standard_cauchy((10**6, 2)), 2))
+    pairs = np.sort(
+        neighbours.Index(x).nearest(lab.rng("nn-boundary").standard_cauchy((10**6, 2)), 2)
+    )
     codes = np.unique(pairs[y[pairs[:, 0]] != y[pairs[:, 1]]] @ [len(x), 1])
     met = {divmod(int(code), len(x)) for code in codes}
     yield Reading(tr("bisectors used, by geometry"), len(pieces)).equals(9)

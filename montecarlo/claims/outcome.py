@@ -5,8 +5,9 @@ import time
 from dataclasses import dataclass, field
 
 from montecarlo.claims.bench import Bench
+from montecarlo.claims.evidence import Figure, Note, Skip
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Claim, Figure, Note, Skip
+from montecarlo.claims.statement import Claim
 from montecarlo.claims.verdicts import Check, overall
 from montecarlo.language import tr
 from theory import InputError, Problem

@@ -8,17 +8,17 @@ import numpy as np
 
 import theory
 from montecarlo.claims import witness
+from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import rejecting as figures
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.limit import SIZES, telling_part
+from montecarlo.claims.limit import SIZES, informative_part
 from montecarlo.claims.many_votes import votes_among
-from montecarlo.claims.statement import Evidence, Note, claim
+from montecarlo.claims.statement import claim
 from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance
 from montecarlo.engines.cell import RATES
 from montecarlo.engines.estimate import Estimate, as_estimate, combined
 from montecarlo.language import power, tr
-from theory import Integral, Problem, chow_risk
-from theory.basics import Array
+from theory import Array, Integral, Problem, chow_risk
 from theory.rejecting import chow_rates
 
 TITLE = "5.4 Rejecting"
@@ -100,13 +100,13 @@ def reject_chow(lab: Lab) -> Evidence:
     curve = theory.ChowCurve(problem)
     if lab.reaches(problem):
         work: dict[str, Any] = {"engine": "local", "gap": True, "repeats": 2, "queries": 512}
-        part = telling_part(problem)
+        part = informative_part(problem)
         for result in lab.bench.sweep(part, "reject", SIZES[-1], k=5, quorum=(3, 4, 5), **work):
             reject = result.estimates["reject"].value
             cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject)[1:])]
             name = tr(
                 "risk of (5, {quorum}) at cost {cost:.3f}, N = {n}",
-                quorum=result.cell.quorum,
+                quorum=result.cell.vote.quorum,
                 cost=cost,
                 n=power(result.cell.n),
             )

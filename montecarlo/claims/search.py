@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.claims.bench import BUDGET, Bench
+from montecarlo.claims.evidence import Note
 from montecarlo.claims.outcome import Outcome, try_on
-from montecarlo.claims.statement import Claim, Note
+from montecarlo.claims.statement import Claim
 from montecarlo.claims.verdicts import Check, comparisons_in
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr

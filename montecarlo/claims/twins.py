@@ -6,7 +6,7 @@ import numpy as np
 from montecarlo.claims.lab import Lab
 from montecarlo.engines.cell import Scores
 from montecarlo.engines.estimate import Estimate
-from theory.basics import Array
+from theory import Array
 
 POINTS, SAMPLES = 20_000, 32  # of a block; with so many points, the line's two ends do not matter
 

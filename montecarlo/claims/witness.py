@@ -6,15 +6,14 @@ from math import hypot, inf
 
 import numpy as np
 
-from montecarlo.claims import limit
+from montecarlo.claims import closeups, limit
 from montecarlo.claims.bench import BLOCK, SHARPNESS, Bench, label, queries_of
 from montecarlo.claims.verdicts import Reading, Tolerance
 from montecarlo.engines import local
 from montecarlo.engines.cell import Cell, Scores
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
-from theory import Problem
-from theory.basics import Array
+from theory import Array, Problem
 from theory.distributions.proposal import WEIGHTLESS
 
 # Counting is noisy, so a witness vouches for the rate and leaves small effects to other readings.
@@ -32,8 +31,6 @@ def of_a_limit(bench: Bench, cell: Cell, measure: str) -> Reading:
 
 
 def in_closeups(bench: Bench, cell: Cell, measure: str) -> Reading:
-    from montecarlo.claims import closeups  # loads numba
-
     size = int(np.clip(DRAWS / (2 * local.draws(cell)), 256, BLOCK))
 
     def block(number: int, rng: np.random.Generator) -> Scores:
@@ -41,7 +38,7 @@ def in_closeups(bench: Bench, cell: Cell, measure: str) -> Reading:
         return closeups.simulate(cell, weights[:size], eta[:size], rng)
 
     bench.say(name := label(cell, measure, tr("counted in close-ups")))
-    key = cell.rule.name, *cell.options.items()
+    key = str(cell.rule), *cell.rule.settings.items()
     return Reading(name, _counted(bench, cell.problem, key, block, measure), COUNTING)
 
 
@@ -57,7 +54,6 @@ def of_decisions(
 
     The key tells the rule from others, in any language.
     """
-    from montecarlo.claims import closeups  # loads numba
 
     def block(_: int, rng: np.random.Generator) -> Scores:
         x, weights, eta = queries_of(problem, BLOCK, rng)

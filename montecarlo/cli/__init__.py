@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from montecarlo.cli.numbers import numbers
+from montecarlo.cli.flags import add_flags, lists
 from montecarlo.cli.output import Format, messages, progress_bar, show
 
 app = typer.Typer(
@@ -29,11 +29,6 @@ Rules = Annotated[
     list[str],
     Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated."),
 ]
-K = Annotated[str | None, Option(metavar="LIST", help="Neighbours, as 1,3,5 or 1..9. [default: 1]")]
-M = Annotated[str | None, Option(metavar="LIST", help="Rounds of editing. [default: 1]")]
-Quorum = Annotated[str | None, Option(metavar="LIST", help="Votes needed to decide. [default: k]")]
-Ratio = Annotated[str | None, Option(metavar="LIST", help="Reference set ÷ edited set, or inf.")]
-Parts = Annotated[str | None, Option(metavar="LIST", help="Parts for multiedit. [default: 3]")]
 Seed = Annotated[int, Option(help="The same seed gives the same numbers.")]
 Jobs = Annotated[int | None, Option(help="Threads. [default: one for each core]")]
 Formatted = Annotated[Format, Option("--format", help="How results are printed.")]
@@ -93,15 +88,11 @@ def theory(
     n: Annotated[
         str | None, Option(metavar="LIST", help="Sample sizes. [default: the limit]")
     ] = None,
-    k: K = None,
-    m: M = None,
-    quorum: Quorum = None,
-    ratio: Ratio = None,
-    parts: Parts = None,
     form: Formatted = Format.table,
+    **flags: str | None,
 ) -> None:
     """Print exact limits, bounds and finite-N errors."""
-    options = numbers(n=n, k=k, m=m, quorum=quorum, ratio=ratio, parts=parts)
+    options = lists(n=n, **flags)
     from montecarlo.sweeps.exact import theory_rows
 
     show(theory_rows(problem, rule, **options), form)
@@ -114,11 +105,6 @@ def sweep(
     n: Annotated[
         str, Option(metavar="LIST", help="Sample sizes, as 100,500 or by decades 1e2..1e9.")
     ],
-    k: K = None,
-    m: M = None,
-    quorum: Quorum = None,
-    ratio: Ratio = None,
-    parts: Parts = None,
     engine: Annotated[
         str, Option(metavar="auto|direct|local", help="auto takes the cheaper.")
     ] = "auto",
@@ -136,9 +122,10 @@ def sweep(
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE.csv", help="Save, or carry on, here.")] = None,
     form: Formatted = Format.table,
+    **flags: str | None,
 ) -> None:
     """Simulate rules over a grid of N, k, M and more."""
-    options: dict[str, Any] = numbers(n=n, k=k, m=m, quorum=quorum, ratio=ratio, parts=parts)
+    options: dict[str, Any] = lists(n=n, **flags)
     options |= {"se": se, "repeats": repeats, "queries": queries, "seed": seed, "jobs": jobs}
     options |= {"engine": engine, "versus": versus, "fixed_counts": fixed_counts}
     from montecarlo.sweeps import SweepFailed, sweep_rows
@@ -176,7 +163,7 @@ def choose(
     """Find the best (k, k′) reject rule, and its distance from Chow's."""
     from montecarlo.sweeps.tradeoff import best_reject_rule
 
-    options: dict[str, Any] = numbers(k=k) | {"n": n, "seed": seed, "jobs": jobs}
+    options: dict[str, Any] = lists(k=k) | {"n": n, "seed": seed, "jobs": jobs}
     show([best_reject_rule(problem, error=error, cost=cost, **options)], form)
 
 
@@ -214,6 +201,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     with messages():
         try:
+            add_flags([theory, sweep], sys.argv[1:2])
             status = app(sys.argv[1:] or ["--help"], standalone_mode=False)
             sys.stdout.flush()
         except BrokenPipeError:

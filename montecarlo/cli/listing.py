@@ -1,31 +1,26 @@
 """The rows of `bayesgap list`."""
 
-import inspect
 from typing import Any
 
-from montecarlo.catalogue import RULES
 from montecarlo.claims import SECTIONS
+from montecarlo.rules import RULES
+from montecarlo.rules.parameters import swept_parameters
 from montecarlo.sweeps.rows import Row
-from theory.problems import BUILT_IN
+from theory.problems import BUILT_IN, parameters_of
 
 
 def listing() -> list[Row]:
-    entries: list[tuple[str, str, dict[str, Any], str]] = []
-    for name, make in BUILT_IN.items():
-        defaults = {key: p.default for key, p in inspect.signature(make).parameters.items()}
-        entries.append(("problem", name, defaults, make.__doc__ or ""))
+    rows = [_row("problem", name, parameters_of(name), f.__doc__) for name, f in BUILT_IN.items()]
     for name, rule in RULES.items():
-        entries.append(
-            ("rule", name, dict.fromkeys(rule.options) | dict(rule.defaults), rule.summary)
-        )
+        defaults = {key: each.default for key, each in swept_parameters(rule).items()}
+        rows.append(_row("rule", name, defaults, rule.__doc__))
     for title, claims in SECTIONS.items():
-        entries += [("claim", claim.name, {}, title) for claim in claims]
-    return [
-        {"kind": kind, "name": name, "options": _written(options) or None, "about": about}
-        for kind, name, options, about in entries
-    ]
+        rows += [_row("claim", claim.name, {}, title) for claim in claims]
+    return rows
 
 
-def _written(options: dict[str, Any]) -> str:
+def _row(kind: str, name: str, options: dict[str, Any], about: str | None) -> Row:
     shown = {k: "/".join(map(str, v)) if isinstance(v, tuple) else v for k, v in options.items()}
-    return ", ".join(key if value is None else f"{key}={value}" for key, value in shown.items())
+    listed = ", ".join(key if value is None else f"{key}={value}" for key, value in shown.items())
+    summary = (about or "").partition("\n")[0]
+    return {"kind": kind, "name": name, "options": listed or None, "about": summary}

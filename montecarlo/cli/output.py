@@ -32,7 +32,7 @@ class Format(StrEnum):
 def show(rows: list[dict[str, Any]], form: Format) -> None:
     if form == Format.json:
         spelled = [{k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows]
-        print(json.dumps(spelled, indent=1, allow_nan=False))
+        print(json.dumps(spelled, indent=1, allow_nan=False, default=str))
     elif form == Format.csv:
         from montecarlo.tables import csv_text
 

@@ -1,62 +1,18 @@
 """What is to be simulated: a rule on a problem at one setting, and how precisely."""
 
-import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from theory.basics import Array, Integral
-from theory.linear import linear_error
-from theory.problems import Problem
+from montecarlo.rules.rule import Rule, Vote
+from theory import Array, Integral, Problem
+from theory.basics import digest
 
-OPTIONS = ("k", "m", "quorum", "ratio", "parts")
 RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
-
-
-@dataclass(frozen=True, eq=False)
-class Rule:
-    """A rule's options, its theory and its implementations."""
-
-    name: str
-    summary: str = ""
-    options: tuple[str, ...] = ()
-    shared: tuple[str, ...] = ()  # the options of which one direct run serves all values
-    defaults: Mapping[str, Any] = field(default_factory=dict)
-    settings: tuple[tuple[str, Any], ...] = ()  # what was written beside the name
-    digest: str = ""  # of a user's own code
-    rejects: bool = False
-    edits: bool = False
-    linear: bool = False  # then a trained rule's error may be known exactly
-    check: Callable[["Cell"], object] = lambda cell: None  # raises on an invalid cell
-
-    formula: Callable[[Array, "Cell"], Array] | None = None  # the limit's rates at each posterior
-    population: Callable[..., Array] | None = None  # the weights that a linear rule tends to
-    applies: Callable[["Cell"], bool] = lambda cell: True  # whether it is this procedure's limit
-    finite: Callable[["Cell"], Integral] | None = None
-    bounds: Callable[["Cell"], tuple[Any, Any]] | None = None
-
-    direct: Callable[[Any, Sequence["Cell"]], list[Scores]] | None = None  # of a Trial
-    local: Callable[[Any, Sequence["Cell"]], Iterable[Array]] | None = None  # of Surroundings
-    method: Callable[["Cell"], str] | None = None  # names a heuristic, where one is used
-
-    @cached_property
-    def _key(self) -> tuple[object, ...]:
-        return self.name, repr(self.settings), self.digest, self.formula
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rule) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    @property
-    def keywords(self) -> dict[str, Any]:
-        """The settings that are not options of a cell."""
-        return {key: value for key, value in self.settings if key not in self.options}
+LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
 
 
 @dataclass(frozen=True)
@@ -64,42 +20,45 @@ class Cell:
     problem: Problem
     rule: Rule
     n: int = 0  # 0 stands for the limit
-    k: int = 1
-    m: int = 1
-    quorum: int = 0  # 0 is a plain majority
-    ratio: float | None = None
-    parts: int = 3
     engine: str = "direct"
     fixed_counts: bool = False
-    versus: "Cell | None" = None  # a rule to score on the same samples
+    versus: Rule | None = None  # to score on the same samples
     counted: bool = False  # whether errors are counted against drawn labels, on the direct engine
     gap: bool = False  # whether the local engine also measures how far each rate is from its limit
+    behaviour: str = ""  # a digest of the code and the decisions of a user's rules
+    grid: dict[str, Any] = field(default_factory=dict, compare=False)  # what was swept to reach it
 
     def __str__(self) -> str:
-        values = {"n": f"{self.n:.15g}" if self.n else None} | self.options | self.rule.keywords
-        listed = ", ".join(f"{key} = {value}" for key, value in values.items() if value is not None)
-        return f"{self.rule.name} on {self.problem.name}" + (f" ({listed})" if listed else "")
+        values = ({"n": f"{self.n:.15g}"} if self.n else {}) | self.rule.settings
+        listed = ", ".join(f"{key} = {value}" for key, value in values.items())
+        return f"{self.rule} on {self.problem.name}" + (f" ({listed})" if listed else "")
 
     @property
-    def options(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in self.rule.options}
+    def vote(self) -> Vote:
+        return self.rule.vote
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        return (self.rule, self.versus) if self.versus else (self.rule,)
 
     @property
     def rates(self) -> tuple[str, ...]:
         return RATES if self.rule.rejects else RATES[:1]
 
+    @property
+    def manner(self) -> tuple[Any, ...]:
+        """All that it is, but for its rule."""
+        how = self.engine, self.fixed_counts, self.counted, self.gap
+        return self.problem, self.n, self.versus, self.behaviour, *how
+
     def textbook_limit(self) -> Integral | None:
-        """The limiting error, or error and reject rate, that the textbook gives this rule."""
-        return _limit(Cell(self.problem, self.rule, **self.options))
+        """The limiting rates that the textbook gives this rule."""
+        return _limit(self.problem, self.rule)
 
 
 @lru_cache(maxsize=4096)
-def _limit(cell: Cell) -> Integral | None:
-    if cell.rule.formula:
-        return cell.problem.expect(cell.rule.formula, cell)
-    if cell.rule.population:
-        return linear_error(cell.problem, cell.rule.population(cell.problem, **cell.rule.keywords))
-    return None
+def _limit(problem: Problem, rule: Rule) -> Integral | None:
+    return rule.limit(problem)
 
 
 @dataclass(frozen=True)
@@ -118,5 +77,4 @@ class Precision:
         """Random numbers that depend on the seed and the key, and on nothing else."""
         from montecarlo.engines.generator import Generator  # loads numba
 
-        digest = hashlib.sha256(repr((self.seed, *key)).encode()).digest()
-        return Generator(np.random.SFC64(np.frombuffer(digest, "<u4")))
+        return Generator(np.random.SFC64(np.frombuffer(digest(self.seed, *key), "<u4")))

@@ -4,160 +4,166 @@ It uses no formula that is being checked. Its independent unit is a training sam
 come many to a block, so that Python's overhead is shared.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+import copy
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from montecarlo.engines import starvation, unmet
-from montecarlo.engines.cell import Cell, Precision, Scores
+from montecarlo.engines.cell import LEAST_UNITS, Cell, Precision, Scores
 from montecarlo.engines.estimate import Moments
+from montecarlo.engines.exponential import exp
+from montecarlo.engines.scoring import UNWEIGHTED, error_costs, score
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
 from montecarlo.limits import MOST_NEIGHBOURS
-from theory.basics import Array, InputError, Integral, once
+from montecarlo.rules.rule import Decisions, Rule, marked
+from montecarlo.user_code import blamed
+from theory.basics import Array, Integral, once
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
-from theory.linear import has_exact_error
+from theory.linear import decide, exact_error, has_exact_error
 
-BLOCK_POINTS = 52_000
+BLOCK_POINTS = 52_000  # with their queries and scores, these fit a core's cache
 LARGE_SAMPLE = 4000
 MOST_REPLICATES = 512
 FEW_QUERIES = 10  # points for each
-LEAST_UNITS = 24  # before a run may stop: fewer would too often stop on a lucky variance
 
 
-class Trial:
-    """A block of replicates, their rows one after another. Nothing is drawn until it is needed.
+class Replicates:
+    """The `Samples` of one block. Nothing is drawn until it is needed.
 
-    The samples depend on the problem, n and the precision, so all rules are tried on the same ones,
-    unless starved samples are drawn apart.
+    They depend on the problem, n and the precision, so all rules are tried on the same ones, unless
+    starved samples are drawn apart.
     """
 
-    def __init__(
-        self, cell: Cell, precision: Precision, block: int, starved: Shortage | None = None
-    ) -> None:
-        self.problem, self.n, self._fixed = cell.problem, cell.n, cell.fixed_counts
-        self.each, self.replicates = queries_each(cell, precision), units(cell, precision, block)
-        self._first, self._precision = block * _block_size(cell, self.each), precision
-        self.counted = cell.counted
-        self._seeks_errors = _seeks_errors(cell, precision)
-        self.shortages, self._starved = _shortages(cell, precision), starved
+    def __init__(self, cell: Cell, precision: Precision, block: int) -> None:
+        self.problem, self.n, self._cell, self._precision = cell.problem, cell.n, cell, precision
+        self._each, self.count = queries_each(cell, precision), units(cell, precision, block)
+        self._first = block * _block_size(cell, self._each)
+        self.shortages = _shortages(cell, precision)
+        self._starved: Shortage | None = None
 
-    def stream(self, purpose: str, first: int | None = None) -> np.random.Generator:
-        first = self._first if first is None else first
+    def starved(self, shortage: Shortage) -> "Replicates":
+        """Samples with this shortage, and the same queries."""
+        other = copy.copy(self)
+        other._starved = shortage
+        vars(other).pop("drawn", None)
+        return other
+
+    def stream(self, purpose: str, sample: int | None = None) -> np.random.Generator:
+        if sample is not None:
+            purpose += f" {self._starved.needed if self._starved else 0}"
+        first = self._first + (sample or 0)
         return self._precision.stream(self.problem.digest, self.n, first, purpose)
 
-    def stream_of(self, replicate: int, purpose: str) -> np.random.Generator:
-        starved = self._starved.needed if self._starved else 0
-        return self.stream(f"{purpose} {starved}", self._first + replicate)
-
     @property
-    def sample(self) -> tuple[Array, Array]:
-        return self._drawn[:2]
-
-    @property
-    def sample_weights(self) -> Array:
-        return self._drawn[2]
+    def labelled(self) -> tuple[Array, Array]:
+        return self.drawn[:2]
 
     @once
-    def _drawn(self) -> tuple[Array, Array, Array]:
+    def drawn(self) -> tuple[Array, Array, Array]:
+        """The points, their labels, and the weight of each starved sample."""
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
-        rng, weights = self.stream(purpose), np.zeros(self.replicates)
-        if self._fixed:
+        rng, weights = self.stream(purpose), np.zeros(self.count)
+        if self._cell.fixed_counts:
             mixture = self.problem.mixture
             counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
             y = np.repeat(np.arange(mixture.classes, dtype=np.int16), counts)
-            y = rng.permuted(np.tile(y, (self.replicates, 1)), axis=1).ravel()
+            y = rng.permuted(np.tile(y, (self.count, 1)), axis=1).ravel()
             x = mixture.sample_given(y, rng)
         elif self.shortages:
-            counts, weights = starvation.draw_counts(
-                self.shortages, self._starved, self.replicates, rng
-            )
-            which = np.tile(np.arange(counts.shape[1]), self.replicates).repeat(counts.ravel())
-            which = rng.permuted(which.reshape(self.replicates, self.n), axis=1)
+            counts, weights = starvation.draw_counts(self.shortages, self._starved, self.count, rng)
+            which = np.tile(np.arange(counts.shape[1]), self.count).repeat(counts.ravel())
+            which = rng.permuted(which.reshape(self.count, self.n), axis=1)
             x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
-            x, y = self.problem.sample(self.replicates * self.n, rng)
+            x, y = self.problem.sample(self.count * self.n, rng)
         return x, y, weights
 
     @once
-    def one_class(self) -> Array:
-        y = self.stacked(self.sample[1])
-        return y.min(axis=1) == y.max(axis=1)
-
-    @once
-    def asked(self) -> Weighted:
+    def _asked(self) -> Weighted:
         """The queries, their weights if they have any, and the chances of their labels: the
         posterior, or where errors are counted the label that was drawn."""
-        from montecarlo.engines.exponential import exp  # loads numba
-
-        rng, count = self.stream("queries"), self.replicates * self.each
-        if self.counted:
+        rng, count, law = self.stream("queries"), self.count * self._each, self.problem.law
+        if self._cell.counted:
             x, y = self.problem.sample(count, rng)
-            return Weighted(x, np.empty(0), np.eye(self.problem.classes)[y])
-        if self._seeks_errors:
+            return Weighted(x, UNWEIGHTED, np.eye(self.problem.classes)[y])
+        if _seeks_errors(self._cell, self._precision):
             return for_queries(self.problem.mixture).draw(count, rng, exp)
         x = self.problem.queries(count, rng)
-        if not isinstance(law := self.problem.law, Mixture):
-            return Weighted(x, np.empty(0), self.problem.posterior(x))
-        return Weighted(x, np.empty(0), law.posterior(x, exp))
+        eta = law.posterior(x, exp) if isinstance(law, Mixture) else self.problem.posterior(x)
+        return Weighted(x, UNWEIGHTED, eta)
 
     @property
     def queries(self) -> Array:
-        return self.asked.x
+        return self._asked.x
+
+    @property
+    def posterior(self) -> Array:
+        return self.problem.posterior(self.queries) if self._cell.counted else self._asked.posterior
 
     def stacked(self, rows: Array) -> Array:
-        """Rows of the block, with the replicate as a new first axis."""
-        return rows.reshape(self.replicates, -1, *rows.shape[1:])
+        return rows.reshape(self.count, -1, *rows.shape[1:])
 
     def __iter__(self) -> Iterator[tuple[Array, Array, Array]]:
-        """Each replicate's points, labels and queries."""
-        x, y = self.sample
-        return zip(self.stacked(x), self.stacked(y), self.stacked(self.queries), strict=True)
+        return zip(*map(self.stacked, (*self.labelled, self.queries)), strict=True)
 
-    def share(self, values: Array) -> Array:
-        """Each replicate's mean of a value for each query."""
-        weights = self.asked.weights
-        return self.stacked(values * weights if len(weights) else values).mean(axis=1)
+    def scores(self, variants: Sequence[Rule]) -> list[Scores]:
+        """Of each variant of one rule."""
+        rule = variants[0]
+        with blamed(str(self._cell) if rule.is_users else "", but=()):
+            found = [self._scored(rule, each) for each in rule.decide_all(self, variants)]
+        if rule.trains:
+            y = self.stacked(self.labelled[1])
+            one_class = y.min(axis=1) == y.max(axis=1)
+            found = [own | {"collapsed": one_class | own.get("collapsed", False)} for own in found]
+        return found
 
-    def errors(self, decided: Array) -> Array:
-        """Each replicate's error; a reject is none."""
-        right = self.asked.posterior[np.arange(len(decided)), decided]
-        return self.share(np.where(decided < 0, 0, 1 - right))
+    def _scored(self, rule: Rule, decisions: Decisions) -> Scores:
+        chances, measures = decisions
+        if rule.linear and _has_exact_errors(self._cell):
+            return {"error": exact_error(self.problem, chances), **measures}
+        if rule.linear:
+            decided = np.concatenate(list(map(decide, chances, self.stacked(self.queries))))
+            chances = marked(decided, self.problem.classes)
+        error, reject = score(chances, self._costs, self.count, self._asked.weights)
+        return {"error": error, **({"reject": reject} if rule.rejects else {}), **measures}
+
+    @once
+    def _costs(self) -> Array:
+        return error_costs(self._asked.posterior)
 
 
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
-    """One block of replicates, for cells that are kin."""
-    trial = Trial(cells[0], precision, block)
-    ordinary = _paired_scores(trial, cells)
-    scores = [
-        {measure: values.astype(float) for measure, values in own.items()} for own in ordinary
-    ]
-    for shortage in trial.shortages:
-        starved = Trial(cells[0], precision, block, shortage)
-        if queries_scored(cells[0], precision):
-            vars(starved)["asked"] = trial.asked
+    replicates = Replicates(cells[0], precision, block)
+    ordinary = _paired_scores(replicates, cells)
+    scores = [{name: values.astype(float) for name, values in own.items()} for own in ordinary]
+    for starved in map(replicates.starved, replicates.shortages):
+        *_, weights = starved.drawn
         for total, usual, rare in zip(
             scores, ordinary, _paired_scores(starved, cells), strict=True
         ):
             for measure in total:
-                total[measure] += starved.sample_weights * (1.0 * rare[measure] - usual[measure])
+                total[measure] += weights * (1.0 * rare[measure] - usual[measure])
     return Moments.of(scores)
 
 
-def _paired_scores(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
-    scores = _scores(trial, cells)
+def _paired_scores(replicates: Replicates, cells: Sequence[Cell]) -> list[Scores]:
+    scores = replicates.scores([cell.rule for cell in cells])
     if versus := cells[0].versus:
-        (baseline,) = _scores(trial, [versus])
-        scores = [own | {"difference": own["error"] - baseline["error"]} for own in scores]
+        (other,) = replicates.scores([versus])
+        scores = [own | {"difference": own["error"] - other["error"]} for own in scores]
     return scores
 
 
-def kin(cell: Cell, precision: Precision) -> object:
-    """The same for all cells that one run can serve."""
-    shared = dict.fromkeys(cell.rule.shared, 0)
-    return replace(cell, **shared), _shortages(cell, precision)  # type: ignore[arg-type]
+def family(cell: Cell, precision: Precision) -> Hashable:
+    return cell.manner, cell.rule.family, _shortages(cell, precision)
+
+
+def _has_exact_errors(cell: Cell) -> bool:
+    """Whether a linear rule needs no queries."""
+    return has_exact_error(cell.problem) and not cell.counted
 
 
 def _seeks_errors(cell: Cell, precision: Precision) -> bool:
@@ -184,11 +190,6 @@ def _shortages(cell: Cell, precision: Precision) -> tuple[Shortage, ...]:
     return starvation.worth_drawing(cell, precision.repeats or LEAST_UNITS, least, power=2)
 
 
-def _scores(trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
-    assert cells[0].rule.direct
-    return cells[0].rule.direct(trial, cells)
-
-
 def queries_each(cell: Cell, precision: Precision) -> int:
     """As many as there are points, unless the fewest replicates would then be needlessly exact."""
     if precision.se is None:
@@ -196,14 +197,15 @@ def queries_each(cell: Cell, precision: Precision) -> int:
     return min(max(cell.n, 32), max(int(0.002 / precision.se**2), 1024), 2**20)
 
 
-def queries_scored(cell: Cell, precision: Precision) -> int:
-    """None are, where each trained rule's error is known exactly."""
-    exact = cell.rule.linear and has_exact_error(cell.problem) and not cell.counted
-    return 0 if exact else queries_each(cell, precision)
+def _queries_scored(cell: Cell, precision: Precision) -> int:
+    return 0 if cell.rule.linear and _has_exact_errors(cell) else queries_each(cell, precision)
+
+
+def work(cell: Cell, precision: Precision, count: int) -> dict[str, int]:
+    return {"queries_each": _queries_scored(cell, precision)}
 
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
-    """The replicates in a block; 0 once a fixed amount of work is done."""
     full = _block_size(cell, queries_each(cell, precision))
     return full if precision.se else min(max(precision.repeats - block * full, 0), full)
 
@@ -219,12 +221,10 @@ def _block_size(cell: Cell, queries: int) -> int:
 
 
 def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
-    """This engine subtracts no control variate."""
     return {}
 
 
 def unseen(cell: Cell, precision: Precision, count: float) -> Unmet:
-    """What the spread of this many units cannot show."""
     whole_query = 1 / queries_each(cell, precision) + 1 / cell.n
     samples = unmet.rare_samples(cell, count, whole_query, _shortages(cell, precision))
     samples += starvation.NEGLIGIBLE  # which is also about the rounding of a score
@@ -232,10 +232,9 @@ def unseen(cell: Cell, precision: Precision, count: float) -> Unmet:
 
 
 def unit_seconds(cell: Cell, precision: Precision) -> float:
-    """A fixed, rough formula for one replicate's time on one core."""
-    d, each = cell.problem.dim, queries_scored(cell, precision)
-    search = min(cell.n * (d + 4) / 100, 15 * 1.8 ** min(d, 40) * (1 + cell.k / 10) ** 0.6)
-    return 1e-9 * (cell.n * (10 + 10 * d) + each * (10 + 5 * d + 8 * cell.k + search))
+    d, each = cell.problem.dim, _queries_scored(cell, precision)
+    search = min(cell.n * (d + 4) / 100, 15 * 1.8 ** min(d, 40) * (1 + cell.vote.k / 10) ** 0.6)
+    return 1e-9 * (cell.n * (10 + 10 * d) + each * (10 + 5 * d + 8 * cell.vote.k + search))
 
 
 def units_needed(cell: Cell, precision: Precision) -> float:
@@ -247,19 +246,20 @@ def units_needed(cell: Cell, precision: Precision) -> float:
 
 
 def memory(cell: Cell, precision: Precision) -> float:
-    """The most bytes that one replicate needs."""
-    problem, n = cell.problem, cell.n * bool(cell.versus or cell.rule.name != "bayes")
+    problem, n = cell.problem, cell.n * any(rule.trains for rule in cell.rules)
     densities = len(getattr(problem.law, "components", ())) + problem.classes
     per_query = 50 + 32 * problem.dim + 16 * densities
-    return n * (60 + 32 * problem.dim) + queries_each(cell, precision) * per_query + 3000 * cell.k
+    return (
+        n * (60 + 32 * problem.dim) + queries_each(cell, precision) * per_query + 3000 * cell.vote.k
+    )
 
 
-def check(cell: Cell) -> None:
-    """Refuse a cell that this engine cannot serve."""
-    if np.inf in (cell.ratio, cell.versus and cell.versus.ratio):
-        raise InputError("ratio inf needs the local engine; on the direct one, use a large ratio")
-    if max(cell.k, cell.versus.k if cell.versus else 0) > MOST_NEIGHBOURS:
-        raise InputError(
+def refusal(cell: Cell) -> str | None:
+    if any("direct" not in rule.engines for rule in cell.rules):
+        return "ratio inf needs the local engine; on the direct one, use a large ratio"
+    if any(rule.vote.k > MOST_NEIGHBOURS for rule in cell.rules):
+        return (
             f"k above {MOST_NEIGHBOURS:,} needs the local engine, and knn or reject on the line"
             " or on spherical Gaussians"
         )
+    return None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from theory.basics import Array, Integral
+from theory import Array, Integral
 
 SKEW_SHOWN = 2 / 3  # of the true skewness: 24 exponential units typically show 1.3 of their 2
 

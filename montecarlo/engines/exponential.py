@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from montecarlo.neighbours.jit import bare_kernel, helper
-from theory.basics import Array
+from theory import Array
 
 SERIES = tuple(1 / math.factorial(n) for n in range(13, 0, -1))  # to rounding, within log(2)/2
 LOG_2, LOG_2_REST = 0.6931471803691238, 1.9082149292705877e-10  # the first ends in 20 zero bits

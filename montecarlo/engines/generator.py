@@ -12,7 +12,7 @@ from numba.np.random import _constants as ziggurat
 
 from montecarlo.engines.exponential import expm1
 from montecarlo.neighbours.jit import bare_kernel, helper
-from theory.basics import Array
+from theory import Array
 
 State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 FEWEST = 1024  # deviates, for which it is worth fetching the state

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.estimate import Estimate, Sums, as_estimate, combined
-from theory.basics import InputError
+from montecarlo.engines.protocol import Engine
+from theory import InputError
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Result:
         return replace(self.error, value=apart.value, se=math.hypot(together, unseen))
 
 
-def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: int) -> Result:
+def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, looks: int) -> Result:
     if not np.isfinite(sums.powers).all():
         raise InputError(f"{cell}: a point or its posterior is NaN or infinite")
     estimates = {
@@ -59,7 +59,7 @@ def result_of(cell: Cell, precision: Precision, engine: Any, sums: Sums, looks: 
     allow("error", math.hypot(unmet.regret, share * unmet.reject), unmet.samples)
     if cell.versus:
         other = engine.unseen(
-            replace(cell.versus, versus=cell, fixed_counts=cell.fixed_counts), precision, sums.units
+            replace(cell, rule=cell.versus, versus=cell.rule), precision, sums.units
         )
         least = np.linalg.norm([unmet.regret, share * unmet.reject, other.regret, other.reject / 2])
         allow("difference", float(least), max(unmet.samples, other.samples))

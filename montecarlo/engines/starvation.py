@@ -12,7 +12,8 @@ import numpy as np
 from scipy import special, stats
 
 from montecarlo.engines.cell import Cell
-from theory.basics import Array
+from montecarlo.rules.rule import Rule
+from theory import Array
 from theory.distributions import Mixture
 from theory.distributions.proposal import for_queries
 
@@ -74,7 +75,7 @@ def draw_counts(
 def worth_drawing(cell: Cell, samples: int, least: float, power: int) -> tuple[Shortage, ...]:
     """The shortages that this many samples meet rarely, and whose chance times their stake, to
     this power, is more than `least`."""
-    counts = needs(cell) | (needs(cell.versus) if cell.versus else set())
+    counts = set().union(*(needs(rule, cell.n) for rule in cell.rules))
     plan = samples, least, power
     found = (_shortage(cell.problem.mixture, cell.n, needed, *plan) for needed in sorted(counts))
     return tuple(filter(None, found))
@@ -94,12 +95,13 @@ def _shortage(
     return Shortage(mixture, n, needed, tuple(groups.tolist()))
 
 
-def needs(cell: Cell) -> set[int]:
+def needs(rule: Rule, n: int) -> set[int]:
     """The counts below which a group's queries are lost, or rejected."""
-    if cell.rule.name == "bayes":
+    if not rule.trains:
         return set()
-    votes = {cell.quorum, cell.k - cell.quorum + 1} if cell.quorum else {cell.k // 2 + 1}
-    return {min(count + cell.rule.edits, cell.n) for count in votes}  # no point judges itself
+    k, quorum, edits = rule.vote.k, rule.vote.quorum, rule.vote.edits
+    votes = {quorum, k - quorum + 1} if quorum else {k // 2 + 1}
+    return {min(count + edits, n) for count in votes}  # no point judges itself
 
 
 @lru_cache(maxsize=2**14)

@@ -13,11 +13,11 @@ import numpy as np
 from montecarlo.engines import starvation
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.starvation import Shortage, fewer_than
-from theory.basics import Array
+from montecarlo.rules.rule import Rule
+from theory import Array, Problem
 from theory.distributions import Axis, Mixture
 from theory.distributions.proposal import for_queries
 from theory.nearest import bayes_error
-from theory.problems import Problem
 
 # An event that n units never met may still have a chance of 3/n, since e⁻³ is 5%. In a 95%
 # interval that is 3/1.96 standard errors of 1/n.
@@ -34,26 +34,26 @@ class Unmet(NamedTuple):
 
 def rare_samples(cell: Cell, units: float, grain: float, drawn: Sequence[Shortage] = ()) -> float:
     """From starved groups and from empty gaps. One event at a query moves a unit by `grain`."""
-    mixture, needs = cell.problem.law, starvation.needs(cell)
+    mixture, needs = cell.problem.law, starvation.needs(cell.rule, cell.n)
     if not isinstance(mixture, Mixture):  # a sampler tells nothing of where its errors lie
         return RULE_OF_THREE * grain / units
     if not needs:
         return 0.0
     starved = [_starved(cell, mixture, needed, units, drawn) for needed in needs]
-    across = _across_gaps(mixture, thinned(cell), max(needs))
+    across = _across_gaps(mixture, cell.rule.fewest_judges(cell.n), max(needs))
     return max(starved) + min(across, RULE_OF_THREE * max(needs) * grain / units)
 
 
 def _starved(
     cell: Cell, mixture: Mixture, needed: int, units: float, drawn: Sequence[Shortage]
 ) -> float:
-    chances = starvation.too_few(mixture, n := thinned(cell), needed).copy()
+    chances = starvation.too_few(mixture, n := cell.rule.fewest_judges(cell.n), needed).copy()
     if chances.max() < 1e-30:  # far below the rounding of any score
         return 0.0
     if cell.fixed_counts and n == cell.n:  # then only a part of a class can starve by chance
         chances *= starvation.groups_of(mixture) @ mixture.weights < _class_priors(mixture)
     if n < cell.n:  # in each round the group may lack judges, or points to be judged
-        chances = np.minimum(2 * cell.m * chances, 0.5)
+        chances = np.minimum(2 * cell.vote.rounds * chances, 0.5)
     else:
         chances = np.minimum(chances, 1 - chances)  # it may be having enough that is rare
         for shortage in drawn:
@@ -73,15 +73,6 @@ def _starved(
 def _class_priors(mixture: Mixture) -> Array:
     """The prior of each group's class, a hair short of it."""
     return mixture.priors[mixture.labels[starvation.groups_of(mixture).argmax(axis=1)]] - 1e-12
-
-
-def thinned(cell: Cell) -> float:
-    """The fewest points that a procedure which splits its sample ever judges, or judges by."""
-    if not (cell.rule.edits and cell.m) or cell.ratio == np.inf:
-        return cell.n
-    if cell.ratio:
-        return cell.n * min(cell.ratio, 1) * (1 + cell.ratio) ** -cell.m
-    return cell.n if "k" in cell.rule.options else cell.n / cell.parts
 
 
 def _across_gaps(mixture: Mixture, n: float, needed: int) -> float:
@@ -121,9 +112,9 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
     Votes that go against the odds may be too rare to meet. Events of size J that add μ on average
     have the variance Jμ, and the rule's limit tells μ well enough for that.
     """
-    if not (cell.rule.formula and isinstance(cell.problem.law, Mixture)):
+    if not (cell.rule.has_formula and isinstance(cell.problem.law, Mixture)):
         return 0.0, 0.0
-    regret, reject, size = _rare_votes(Cell(cell.problem, cell.rule, **cell.options))
+    regret, reject, size = _rare_votes(cell.problem, cell.rule)
     share = grain / units
     return (
         min(np.sqrt(size * regret * share), RULE_OF_THREE * size * share),
@@ -132,12 +123,11 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=4096)
-def _rare_votes(cell: Cell) -> tuple[float, float, float]:
+def _rare_votes(problem: Problem, rule: Rule) -> tuple[float, float, float]:
     """The limit's regret, the rarer of its rejects and accepts, and the size of a wrong vote."""
-    assert cell.rule.formula
-    _, weights, eta = (column[:256] for column in for_queries(cell.problem.mixture).probe)
-    rates = cell.rule.formula(eta, cell).reshape(len(eta), -1)
-    reject = rates[:, 1] if cell.rule.rejects else np.zeros(len(eta))
+    _, weights, eta = (column[:256] for column in for_queries(problem.mixture).probe)
+    rates = rule.formula(eta).reshape(len(eta), -1)
+    reject = rates[:, 1] if rule.rejects else np.zeros(len(eta))
     regret = np.mean(weights * (rates[:, 0] - (1 - reject) * bayes_error(eta)))
     rarer = min(np.mean(weights * reject), np.mean(weights * (1 - reject)))
     return max(float(regret), 0), max(float(rarer), 0), float(np.ptp(eta, axis=1).max())

@@ -1,8 +1,8 @@
-"""What every estimator shares: checked arrays, and classes numbered from 0."""
+"""What every estimator shares: its rule, checked arrays, and classes numbered from 0."""
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
-from montecarlo.rules.reject import with_reject
-from theory.basics import Array, InputError
+from montecarlo.rules.labels import with_reject
+from montecarlo.rules.parameters import parameters_of
+from montecarlo.rules.rule import Rule
+from theory import Array, InputError
 
 
 class NotFitted(InputError, NotFittedError):
@@ -23,16 +25,36 @@ class WrongType(InputError, TypeError):
     """Likewise."""
 
 
-class Classifier(ClassifierMixin, BaseEstimator):
-    """A subclass is a dataclass of its parameters, with `_fit` and `_decide`."""
+class Classifier(ClassifierMixin, BaseEstimator, Rule):
+    """An estimator has a rule as its last base, and so the rule's parameters. After `fit`, what
+    training found is in attributes that end with an underscore."""
 
-    rejects = False
+    _rule: ClassVar[Any]
+    __eq__, __hash__, __str__ = object.__eq__, object.__hash__, object.__str__
 
-    def _fit(self, x: Array, y: Array) -> None:
-        raise NotImplementedError
+    def __init_subclass__(cls, **options: Any) -> None:
+        if not issubclass(last := cls.__bases__[-1], Classifier):
+            cls._rule, cls.__doc__ = last, cls.__doc__ or last.__doc__
+        super().__init_subclass__(**options)
+        # A rule is frozen, and an estimator is not.
+        cls.__setattr__, cls.__delattr__ = object.__setattr__, object.__delattr__  # type: ignore
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, finding: str) -> Any: ...
+
+    def _fit(self, x: Array, y: Array, seed: int = 0) -> None:
+        rule = self._rule.of(**{name: getattr(self, name) for name in parameters_of(self._rule)})
+        if "direct" not in rule.engines:
+            raise InputError("ratio inf needs fresh samples; on your arrays, use a large ratio")
+        rule.check(len(y), classes := len(self.classes_))
+        self._model: Any = rule.train(x, y, classes, np.random.default_rng(seed))
+        for name, value in vars(self._model).items():
+            if not name.startswith("_"):
+                setattr(self, f"{name}_", value)
 
     def _decide(self, x: Array) -> Array:
-        raise NotImplementedError
+        return self._model.decide(x)
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on points, one to a row (or a flat list, on the line), and their labels."""

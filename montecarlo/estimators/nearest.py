@@ -1,50 +1,41 @@
-"""The voting rules. Each query breaks its own ties, by the seed."""
+"""What the neighbour rules' estimators add. Editors are also imbalanced-learn's samplers."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils import _safe_indexing
 
 from montecarlo.estimators.classifier import Classifier, as_input_errors
-from montecarlo.limits import check_k, cores, whole
-from montecarlo.neighbours import Index
-from montecarlo.neighbours.ties import keys_of, uniforms
-from montecarlo.rules.voting import REJECTED, vote
-from theory.basics import Array, InputError
-from theory.rejecting import check_quorum
+from montecarlo.limits import cores, whole
+from montecarlo.rules.labels import REJECTED
+from theory import Array, machine
 
 
-@dataclass(eq=False, repr=False)
 class Nearest(Classifier):
-    """A vote among stored points."""
-
     _: KW_ONLY
     seed: int = 0
     jobs: int | None = None
 
-    def _store(self, x: Array, y: Array, k: int = 1, quorum: int = 0) -> None:
-        self._x, self._labels, self._k, self._quorum = x, y, k, quorum
-        self._index = Index(x) if len(x) else None
+    def _fit(self, x: Array, y: Array, seed: int = 0) -> None:
+        with machine.using(cores(self.jobs)):
+            super()._fit(x, y, seed := whole("seed", self.seed))
+        self._model.seed = seed
 
-    def _keys(self, x: Array) -> Array:
-        return keys_of(np.require(x, requirements=["C", "W"]), whole("seed", self.seed))
-
-    def _decide(self, x: Array, shares: Array | None = None) -> Array:
-        if self._index is None:
-            return (uniforms(self._keys(x)) * len(self.classes_)).astype(int)
-        keys, jobs = self._keys(x), cores(self.jobs)
-        return vote(self._index, self._labels, x, self._k, keys, self._quorum, jobs, shares)
+    def _decide(self, x: Array) -> Array:
+        with machine.using(cores(self.jobs)):
+            return self._model.decide(x)
 
     def predict_proba(self, X: ArrayLike) -> Array:
         """Each class's share of the votes. A stored point of the reject class votes for all."""
-        x, classes = self._queries(X), len(self.classes_)
-        shares = np.zeros((len(x), classes + 1))
-        decided = self._decide(x, shares)
-        shares[~shares.any(axis=1), REJECTED] = 1
-        shares = shares[:, :-1] + shares[:, -1:] / classes
+        x = self._queries(X)
+        with machine.using(cores(self.jobs)):
+            shares = self._model.shares(x)
         # The winner of a tied vote leads by the last digit, so that argmax agrees with `predict`.
-        tied = np.sum(shares == shares.max(axis=1, keepdims=True), axis=1) > 1
-        winners = (rows := np.flatnonzero(tied & (decided != REJECTED))), decided[rows]
+        tied = np.flatnonzero(np.sum(shares == shares.max(axis=1, keepdims=True), axis=1) > 1)
+        decided = self._decide(x)[tied] if len(tied) else tied
+        winners = tied[decided != REJECTED], decided[decided != REJECTED]
         shares[winners] = np.nextafter(shares[winners], 1)
         return shares
 
@@ -60,46 +51,25 @@ class Nearest(Classifier):
         """
         with as_input_errors():
             self._check_fitted()
-        x = self._x if X is None else self._queries(X)
-        k = self._k if n_neighbors is None else whole("k", n_neighbors)
-        if self._index is None:
-            raise InputError("there are no neighbours, since no point survived")
-        check_k(k, len(self._x) - (X is None))
-        found = self._index.nearest(x, k + (X is None), cores(self.jobs), self._keys(x))
-        if X is None:  # by row, since it may have copies; and if they crowd it out, drop the last
-            own = found == np.arange(len(x))[:, None]
-            own[~own.any(axis=1), -1] = True
-            found = found[~own].reshape(-1, k)
-        rows = self._rows_in_sample(found)
-        return (self._index.distances(x, found), rows) if return_distance else rows
-
-    def _rows_in_sample(self, stored: Array) -> Array:
-        return stored.astype(np.intp)
+        k = None if n_neighbors is None else whole("k", n_neighbors)
+        with machine.using(cores(self.jobs)):
+            stored, distances = self._model.nearest(None if X is None else self._queries(X), k)
+        rows = self.survivors_[stored] if hasattr(self, "survivors_") else stored.astype(np.intp)
+        return (distances, rows) if return_distance else rows
 
 
-@dataclass(eq=False, repr=False)
-class KNN(Nearest):
-    """The majority of the k nearest points."""
-
-    k: int = 1
-
-    def _fit(self, x: Array, y: Array) -> None:
-        check_k(k := whole("k", self.k), len(y))
-        self._store(x.copy("K"), y, k)
-
-
-@dataclass(eq=False, repr=False)
-class Reject(KNN):
-    """The (k, k′) rule: the class with at least `quorum` (by default all) of k votes, or REJECT."""
-
-    quorum: int | None = None
-    rejects = True
-
-    def _fit(self, x: Array, y: Array) -> None:
+class Editor(Nearest):
+    def _fit(self, x: Array, y: Array, seed: int = 0) -> None:
         super()._fit(x, y)
-        self._quorum = checked_quorum(self.k, self.quorum)
+        labels = self._model.labels
+        lost = self.classes_[np.bincount(labels[labels >= 0], minlength=len(self.classes_)) == 0]
+        if not len(labels):
+            self.stopped_ = "no survivors"
+        elif len(lost):
+            self.stopped_ += f"; removed the whole of class {', '.join(map(str, lost))}"
 
-
-def checked_quorum(k: int, quorum: int | None) -> int:
-    check_quorum(k, quorum := k if quorum is None else whole("quorum", quorum))
-    return int(quorum)
+    def fit_resample(self, X: ArrayLike, y: ArrayLike) -> tuple[Any, Any]:
+        """Fit, and give the survivors and their labels, in the containers that they came in."""
+        self.fit(X, y)
+        points, labels = (_safe_indexing(given, self.survivors_) for given in (X, y))
+        return points, self._names[self._model.labels] if self.rejects else labels

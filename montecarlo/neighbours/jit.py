@@ -3,16 +3,38 @@
 import hashlib
 import logging
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import numba
 import numpy as np
-from numba.core import event
 
 log = logging.getLogger(__name__)
-_kernels: list[object] = []
+
+
+class Kernel:
+    """A function that numba compiles. Until it is used, numba is not even loaded."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        self.py_func, self._options = function, options | {"error_model": "numpy"}
+
+    def __call__(self, *args: Any) -> Any:
+        return self.compiled(*args)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """By which one kernel can call another."""
+        return self.compiled._numba_type_
+
+    @cached_property
+    def compiled(self) -> Any:
+        import numba
+
+        _announce_compiling()
+        try:
+            return numba.njit(self.py_func, **self._options)
+        except RuntimeError:  # nowhere to write a cache
+            return numba.njit(self.py_func, **self._options | {"cache": False})
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
@@ -21,13 +43,7 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     # its helpers can come from makes it notice those too.
     folders = Path(function.__code__.co_filename).parent, Path(__file__).parent
     function.__qualname__ += "_" + _digest(*folders)
-    options |= {"nogil": True, "error_model": "numpy"}
-    try:
-        compiled = numba.njit(function, cache=True, **options)
-    except RuntimeError:  # nowhere to write a cache
-        compiled = numba.njit(function, **options)
-    _kernels.append(compiled)
-    return compiled
+    return Kernel(function, cache=True, nogil=True, **options)
 
 
 def bare_kernel(function: Callable[..., Any]) -> Any:
@@ -35,10 +51,10 @@ def bare_kernel(function: Callable[..., Any]) -> Any:
     return kernel(function, _nrt=False)
 
 
-def helper(function: Callable[..., Any], **more: Any) -> Any:
+def helper(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a step of a kernel's inner loop into its callers."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", forceinline=True, **options, **more)
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return Kernel(function, forceinline=True, **options)
 
 
 @cache
@@ -47,21 +63,25 @@ def _digest(*folders: Path) -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:10]
 
 
-class _Announcer(event.Listener):
-    said = False
+@cache
+def _announce_compiling() -> None:
+    from numba.core import event
 
-    def on_start(self, compilation: Any) -> None:
-        """numba tells of every compilation in the process, whoever's it is."""
-        if not self.said and compilation.data["dispatcher"] in _kernels:
-            self.said = True
-            log.info("Compiling the kernels; later runs reuse them.")
+    say = cache(lambda: log.info("Compiling the kernels; later runs reuse them."))
 
-    def on_end(self, compilation: Any) -> None:
-        pass
+    class Announcer(event.Listener):
+        def on_start(self, compilation: Any) -> None:
+            """numba tells of every compilation in the process, whoever's it is."""
+            function = getattr(compilation.data["dispatcher"], "py_func", None)
+            if str(getattr(function, "__module__", "")).startswith("montecarlo."):
+                say()
+
+        def on_end(self, compilation: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 # Once glibc has freed a large block, it keeps smaller ones for reuse instead of returning each to
 # the system. Kernels make many short-lived arrays, and page faults were a fifth of their time.
 np.empty(31 * 2**20, np.uint8)
-
-event.register("numba:compile", _Announcer())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.neighbours.jit import bare_kernel
-from theory.basics import Array
+from theory import Array
 
 
 class Line(NamedTuple):

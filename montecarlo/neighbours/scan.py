@@ -14,7 +14,7 @@ from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
 from montecarlo.neighbours.simd import LANES, TILE, fma_tile, leading, load, load_tile, minimum
-from theory.basics import Array
+from theory import Array
 
 BLOCK = TILE * LANES  # points, taken with four queries at a time
 GROUP = 64  # queries that share each block while it is in the cache

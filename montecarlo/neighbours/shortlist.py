@@ -23,7 +23,7 @@ from montecarlo.neighbours.simd import (
     store_some,
     where,
 )
-from theory.basics import Array
+from theory import Array
 
 SHORT = 2 * LANES + 8  # a list this short is cheaper to rank than to bisect
 BUCKET = 16  # a longer list is dealt into buckets of about this many before it is ranked,

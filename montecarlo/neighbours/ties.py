@@ -10,7 +10,7 @@ import numpy as np
 
 from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth
-from theory.basics import Array
+from theory import Array
 
 
 class Shell(NamedTuple):

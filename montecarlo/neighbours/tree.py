@@ -23,7 +23,7 @@ from montecarlo.neighbours.simd import (
     store_some,
     where,
 )
-from theory.basics import Array
+from theory import Array
 
 START, STOP, CHILD, AXIS, DEPTH = range(5)  # a node's fields; the second child follows the first
 LEAF, COPIES = -1, -2  # in place of a child

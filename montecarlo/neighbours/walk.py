@@ -26,7 +26,7 @@ from montecarlo.neighbours.simd import (
     where,
 )
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth, route
-from theory.basics import Array
+from theory import Array
 
 FIRST_LOOK = 48  # points at the least, since a leaf in a tail may hold just one
 RUN = 64  # points, of which a mask has a bit for each

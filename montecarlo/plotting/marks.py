@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
-from theory.basics import Array
+from theory import Array
 
 Axes = Any  # matplotlib's, which is not imported until a figure is drawn
 BLUE, GREY = "#0072B2", "#666666"

@@ -13,10 +13,10 @@ from montecarlo.language import power
 from montecarlo.plotting import marks
 from montecarlo.plotting.canvas import add_legend, canvas, fonts, save
 from montecarlo.plotting.marks import Axes, literal
-from montecarlo.sweeps.rows import CELL, INTERVALS, MEANS, RUN
-from theory.basics import InputError
+from montecarlo.rules.parameters import USUAL
+from montecarlo.sweeps.rows import CELL, INTERVALS, RUN
+from theory import InputError
 
-SWEPT = ("n", "k", "m", "quorum", "ratio", "parts")
 NAMES = {"problem_id": "problem version", "rule_id": "rule version"}
 NAMES |= {"n": "N", "m": "M", "error": "error rate", "reject": "reject rate", "kept": "share kept"}
 MOST_SERIES = 24
@@ -29,9 +29,9 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
     x, y = ({"N": "n", "M": "m"}.get(name or "", name) for name in (x, y))
     for column in filter(None, (x, y)):
         if column not in table or not pd.to_numeric(table[column], errors="coerce").notna().any():
-            usable = [c for c in (*SWEPT, *INTERVALS, *MEANS) if table[c].notna().any()]
+            usable = [c for c in (*_axes(table), *_measures(table)) if table[c].notna().any()]
             raise InputError(f"there are no numbers under {column!r}; try {', '.join(usable)}")
-    if y in SWEPT:
+    if y in _axes(table):
         return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
     swept = set(_varying(_newest(table)))
     if (
@@ -49,11 +49,11 @@ def plot_curves(
 ) -> Axes:
     """y against x, with a series for each setting of everything else that varies."""
     ax = ax or _new_axes()
-    x = x or max(SWEPT, key=lambda column: table[column].nunique())
+    x = x or max(_axes(table), key=lambda column: table[column].nunique())
     if table[x].isna().all():
         raise InputError(f"no row has a value of {x}")
-    table = _spread(_numbered(_newest(table[table[y].notna()])), x)
-    keys = [key for key in _varying(table) if key != x and (x in CELL or key != "settings")]
+    table = _spread(_without(_numbered(_newest(table[table[y].notna()])), x), x)
+    keys = [key for key in _varying(table) if key != x]
     keys = [key for key in keys if key != "quorum" or x != "reject"]
     if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
         keys = [key for key in keys if key != "quorum"]
@@ -87,7 +87,7 @@ def plot_heat_map(
 ) -> Axes:
     """The value over two options, with the best y for each x marked."""
     ax = ax or _new_axes()
-    table = _newest(table.dropna(subset=[x, y, value]))
+    table = _without(_newest(table.dropna(subset=[x, y, value])), x, y)
     if x == y or table.empty:
         raise InputError(f"a heat map needs rows that have two different options, not {x} and {y}")
     if table.duplicated([x, y]).any():
@@ -137,6 +137,28 @@ def save_plot(table: pd.DataFrame, path: Path, x: str | None = None, y: str | No
         save(figure, path)
 
 
+def _axes(table: pd.DataFrame) -> list[str]:
+    """The numbers that can be swept: the usual ones, and any setting that has a column."""
+    names = " ".join(map(str, pd.unique(table[["problem", "settings"]].to_numpy().ravel())))
+    own = [name for key in re.findall(r"(\w+)=", names) for name in (key, f"{key}_setting")]
+    numeric = table.select_dtypes("number")
+    return list(dict.fromkeys(["n", *USUAL, *(c for c in own if c in numeric and c not in RUN)]))
+
+
+def _measures(table: pd.DataFrame) -> list[str]:
+    return [column for column in table if f"{column}_se" in table]
+
+
+def _without(table: pd.DataFrame, *axes: str) -> pd.DataFrame:
+    """With these settings taken out of the names that tell series apart."""
+    setting = "|".join(re.escape(axis.removesuffix("_setting")) for axis in axes)
+    pattern = rf"(?<!\w)({setting})=[^,]*,?"
+    for column in ("problem", "settings"):
+        names = table[column].astype("string").str.replace(pattern, "", regex=True).str.rstrip(",:")
+        table = table.assign(**{column: names.replace("", None).astype(object)})
+    return table
+
+
 def _new_axes() -> Axes:
     from matplotlib import pyplot  # only now, so that a notebook shows the figure
 
@@ -149,7 +171,8 @@ def _newest(table: pd.DataFrame) -> pd.DataFrame:
         return table
     names = table["version"].fillna("")
     ranks = names.map({name: i for i, name in enumerate(sorted(set(names), key=_numbers_in))})
-    cell = [table[key] for key in (*CELL, *RUN) if key != "engine"]  # `auto` may choose anew
+    # Another version may choose another engine, and work out other digests.
+    cell = [table[key] for key in (*CELL, *RUN) if key not in ("engine", "problem_id", "rule_id")]
     return table[ranks == ranks.groupby(cell, dropna=False).transform("max")]
 
 
@@ -162,8 +185,9 @@ def _varying(table: pd.DataFrame) -> list[str]:
     table = _numbered(table)
     named = [key for key in CELL if table[key].nunique(dropna=key != "settings") > 1]
     runs = [key for key in RUN if key != "engine" and table[key].nunique(dropna=False) > 1]
-    twice = table.duplicated([*CELL, *runs]).any() and table["engine"].nunique() > 1
-    return named + runs + ["engine"] * bool(twice)
+    if table["engine"].nunique() > 1 and table.duplicated([*CELL, *_axes(table), *runs]).any():
+        runs.append("engine")
+    return named + runs
 
 
 def _spread(table: pd.DataFrame, x: str) -> pd.DataFrame:
@@ -236,7 +260,9 @@ def _names(table: pd.DataFrame) -> str:
 
 def _finished(ax: Axes, table: pd.DataFrame) -> Axes:
     shared = [table[key].iloc[0] for key in ("problem", "rule") if table[key].nunique() == 1]
-    fixed = [_label(key, table[key].max()) for key in SWEPT if table[key].nunique(False) == 1]
+    fixed = [
+        _label(key, table[key].max()) for key in _axes(table) if table[key].nunique(False) == 1
+    ]
     family = fonts(_names(table))
     ax.set_title(literal(", ".join(filter(None, shared + fixed))), family=family, wrap=True)
     handles, labels = ax.get_legend_handles_labels()

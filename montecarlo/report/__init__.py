@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 from montecarlo.claims import Verification
-from montecarlo.claims.statement import Figure
+from montecarlo.claims.evidence import Figure
 from montecarlo.language import speaking
 from montecarlo.plotting.canvas import add_legend, canvas, fonts, plotted_data, save
 from montecarlo.report import documents

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from montecarlo.files import held
-from theory.basics import InputError
+from theory import InputError
 
 log = logging.getLogger(__name__)
 MANIFEST = ".bayesgap-report.json"

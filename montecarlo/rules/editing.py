@@ -1,103 +1,132 @@
-"""Editing: judge training points by their neighbours, and drop those that are misjudged.
+"""What the editing rules share: rounds of judging, and then 1-NN on the survivors."""
 
-A round takes a sample, and gives the rows that it judged with its verdict on each, or None if
-there are too few points to judge by.
-"""
-
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo.neighbours import Index
-from montecarlo.rules.voting import REJECTED, fresh_keys, vote
-from theory.basics import Array, InputError
+from montecarlo.rules.labels import REJECTED
+from montecarlo.rules.rule import Decisions, Rule, Samples, Vote, marked
+from montecarlo.rules.voting import Stored, fresh_keys
+from theory import Array, InputError, Problem, edited_posterior
 
+# The rows that a round judged, and its verdict on each; or None, with too few points to judge by.
 Verdicts = tuple[Array, Array] | None
-Round = Callable[[Array, Array, Generator], Verdicts]
+DROPPED = REJECTED - 1
 
 
 class Edited(NamedTuple):
     survivors: Array  # rows of the original sample
     labels: Array  # theirs, or REJECTED for one moved to the reject class
-    misjudged: int
+    misjudged: int = 0
 
 
-def rounds(judge: Round, x: Array, y: Array, rng: Generator) -> Iterator[Edited]:
-    """The survivors of each round in turn, for as long as there are enough to judge by."""
-    survivors = np.arange(len(y))
-    while verdicts := judge(x, y, rng):
-        rows, decided = verdicts
-        staying = np.flatnonzero(stays(decided, y[rows]))
-        kept = rows[staying]
-        survivors, x, y = survivors[kept], pick(x, kept), decided[staying]
-        yield Edited(survivors, y, len(rows) - len(kept))
+class Editing(Rule):
+    """After training, `survivors` has their rows, `counts` the sample's size at the start and after
+    each round, and `stopped` the reason that editing ended."""
+
+    measures = ("kept",)
+    shared = ("m",)
+    quiet_rounds = 1  # that misjudge no point, after which editing with m = None ends
+
+    @property
+    def vote(self) -> Vote:
+        own = self.parameters
+        return Vote(own.get("k", 1), own.get("quorum", 0), own.get("m", 1) or 0, edits=True)
+
+    def judge(self, x: Array, y: Array, rng: Generator) -> Verdicts:
+        raise NotImplementedError
+
+    def check_judges(self, n: int) -> None:
+        raise NotImplementedError
+
+    def finished(self, x: Array, edited: Edited) -> Edited:
+        """A last step, after the rounds."""
+        return edited
+
+    def check(self, n: int, classes: int) -> None:
+        if n and self.parameters.get("m") != 0:
+            if n == 1 and "direct" in self.engines:
+                raise InputError(
+                    "one sample cannot be edited: N = 1 leaves no point to judge it by"
+                )
+            self.check_judges(n)
+
+    def rounds(self, x: Array, y: Array, rng: Generator) -> Iterator[Edited]:
+        """The survivors of each round in turn, for as long as there are enough to judge by."""
+        survivors = np.arange(len(y))
+        while verdicts := self.judge(x, y, rng):
+            rows, decided = verdicts
+            staying = np.flatnonzero(stays(decided, y[rows]))
+            kept = rows[staying]
+            survivors, x, y = survivors[kept], pick(x, kept), decided[staying]
+            yield Edited(survivors, y, len(rows) - len(kept))
+
+    def train(self, x: Array, y: Array, classes: int, rng: Generator) -> Stored:
+        order, m = rng.permutation(len(y)), self.parameters.get("m", 1)  # condensing goes in order
+        points, edited = pick(x, order), Edited(np.arange(len(y)), y[order])
+        counts, quiet = [len(y)], 0
+        for edited in islice(self.rounds(points, y[order], rng), m):
+            counts.append(len(edited.survivors))
+            quiet = 0 if edited.misjudged else quiet + 1
+            if m is None and quiet == self.quiet_rounds:
+                stopped = "nothing changes"
+                break
+        else:
+            stopped = "all rounds done" if len(counts) - 1 == m else "too few points to judge by"
+        if (last := self.finished(points, edited)) is not edited:
+            counts.append(len(last.survivors))
+        verdicts = np.full(len(y), DROPPED, y.dtype)
+        verdicts[order[last.survivors]] = last.labels
+        rows = np.flatnonzero(verdicts != DROPPED)
+        model = Stored(survivors=rows, kept=len(rows) / len(y), counts=counts, stopped=stopped)
+        if self.rejects:
+            model.rejected = np.flatnonzero(verdicts == REJECTED)
+        return model.store(pick(x, rows), verdicts[rows], classes, Vote())
+
+    def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterator[Decisions]:
+        """One run of editing serves every m. All samples take each round together, so that no
+        round's draws depend on how many follow it."""
+        rng, wanted, found = samples.stream("editing"), [r.vote.rounds for r in variants], {}
+        runs = [self.rounds(x, y, rng) for x, y, _ in samples]
+        current = [Edited(np.arange(len(y)), y) for _, y, _ in samples]
+        stalled = np.zeros(len(runs), bool)
+        for m in range(max(wanted) + 1):
+            for i, run in enumerate(runs if m else []):
+                following = next(run, None)
+                current[i], stalled[i] = following or current[i], following is None
+            if m in wanted:
+                found[m] = self._decisions(samples, current, stalled)
+        return (found[m] for m in wanted)
+
+    def _decisions(self, samples: Samples, edited: list[Edited], stalled: Array) -> Decisions:
+        rng, classes, chances, kept = samples.stream("ties"), samples.problem.classes, [], []
+        for (x, _, queries), own in zip(samples, edited, strict=True):
+            survivors, labels, _ = self.finished(x, own)
+            kept.append(len(labels) / len(x))
+            if len(labels):
+                model = Stored().store(pick(x, survivors), labels, classes, Vote())
+                chances.append(
+                    marked(model.decide(queries, fresh_keys(len(queries), rng)), classes)
+                )
+            else:
+                chances.append(np.ones((classes, len(queries)), bool))
+        collapsed = stalled | (np.array(kept) == 0)
+        return Decisions(np.hstack(chances), {"kept": np.array(kept), "collapsed": collapsed})
+
+    def limit_applies(self, problem: Problem, n: int) -> bool:
+        return "local" in self.engines or self.vote.rounds == 0
+
+    def settled(self, eta: Array) -> Array:
+        """With independent judges."""
+        return edited_posterior(eta, self.vote.k, self.vote.rounds)
 
 
 def stays(verdicts: Array, labels: Array) -> Array:
     """A point is dropped only if it is misjudged. It then takes its verdict as its label."""
     return (verdicts == labels) | (verdicts == REJECTED)
-
-
-def wilson(x: Array, y: Array, rng: Generator, k: int, quorum: int = 0, jobs: int = 1) -> Verdicts:
-    """Judge every point by all the others."""
-    if len(y) <= k:
-        return None
-    return np.arange(len(y)), vote(Index(x), y, None, k, fresh_keys(len(y), rng), quorum, jobs)
-
-
-def holdout(
-    x: Array, y: Array, rng: Generator, k: int, ratio: float, quorum: int = 0, jobs: int = 1
-) -> Verdicts:
-    """Split the sample at random, and judge one part by the other, which is `ratio` times it."""
-    if not can_split(len(y), k, ratio):
-        return None
-    edited, reference = np.split(rng.permutation(len(y)), [edited_size(len(y), ratio)])
-    judges, keys = Index(pick(x, reference)), fresh_keys(len(edited), rng)
-    return edited, vote(judges, y[reference], pick(x, edited), k, keys, quorum, jobs)
-
-
-def multiedit(x: Array, y: Array, rng: Generator, parts: int, jobs: int = 1) -> Verdicts:
-    """Deal the sample into parts, and judge each by 1-NN on the next."""
-    if len(y) < parts:
-        return None
-    order = rng.permutation(len(y))
-    dealt = [order[part::parts] for part in range(parts)]
-    points, decided = [pick(x, rows) for rows in dealt], np.empty_like(y)
-    for part in range(parts):
-        after = (part + 1) % parts
-        judges, keys = Index(points[after]), fresh_keys(len(points[part]), rng)
-        decided[part::parts] = vote(judges, y[dealt[after]], points[part], 1, keys, jobs=jobs)
-    return order, decided
-
-
-def judges(k: int, ratio: float | None, quorum: int = 0, jobs: int = 1) -> Round:
-    """A round that judges by a reference set of this ratio, or with none by leaving one out."""
-    if ratio is None:
-        return partial(wilson, k=k, quorum=quorum, jobs=jobs)
-    return partial(holdout, k=k, ratio=ratio, quorum=quorum, jobs=jobs)
-
-
-def check_judges(n: int, k: int, ratio: float | None) -> None:
-    if ratio is None and k >= n:
-        raise InputError(f"leaving one out needs k < N, but k = {k} and N = {n}")
-    if ratio is not None and not (ratio > 0 and can_split(n, k, ratio)):
-        raise InputError(f"N = {n} cannot be split at ratio {ratio:g} with k = {k} to judge by")
-
-
-def check_parts(n: int, parts: int) -> None:
-    if n < parts:
-        raise InputError(f"N = {n} cannot be dealt into {parts} parts")
-
-
-def edited_size(n: int, ratio: float) -> int:
-    return round(n / (1 + ratio))
-
-
-def can_split(n: int, k: int, ratio: float) -> bool:
-    return 1 <= edited_size(n, ratio) <= n - k
 
 
 def pick(x: Array, rows: Array) -> Array:

@@ -1,26 +1,41 @@
 """The linear rule with the fewest training errors, which is NP-hard to find in general."""
 
+from typing import Any
+
 import numpy as np
 
 from montecarlo.neighbours.jit import helper, kernel
-from montecarlo.rules.linear import fisher
-from theory.basics import Array
-from theory.linear import signed
+from montecarlo.rules.fisher import Fisher
+from montecarlo.rules.linear import Linear
+from theory import Array, Problem
+from theory.linear import best_linear, signed
 
 EXACT_IN_PLANE = 200  # points; the search takes time n³
-HEURISTIC = "coordinate descent from Fisher's rule"
 
 
-def method(n: int, d: int) -> str:
-    return "exact" if d == 1 or (d == 2 and n <= EXACT_IN_PLANE) else HEURISTIC
+class FewestErrors(Linear):
+    """The linear rule with the fewest training errors."""
+
+    name = "fewest-errors"
+
+    def method(self, n: int, d: int) -> str:
+        exact = d == 1 or (d == 2 and n <= EXACT_IN_PLANE)
+        return "exact" if exact else "coordinate descent from Fisher's rule"
+
+    def train_all(self, x: Array, y: Array, classes: int) -> dict[str, Any]:
+        method = self.method(*x.shape[1:])
+        weights = list(map(_search if method == "exact" else _descend, x, y))
+        return {"weights": np.array(weights), "method": np.full(len(x), method)}
+
+    def population(self, problem: Problem) -> Array:
+        return best_linear(problem)
+
+    def limit_applies(self, problem: Problem, n: int) -> bool:
+        return n == 0 or problem.dim == 1  # elsewhere, a large sample gets the heuristic
 
 
-def fewest_errors(x: Array, y: Array) -> Array:
-    """The weights for one sample, by the `method` for its size."""
-    n, d = x.shape
-    if method(n, d) == HEURISTIC:
-        return _descend(x, y)
-    directions = np.ones((1, 1)) if d == 1 else _directions(x)
+def _search(x: Array, y: Array) -> Array:
+    directions = np.ones((1, 1)) if x.shape[1] == 1 else _directions(x)
     order = np.argsort(x @ directions[0])
     return _best_of(directions, x[order], y[order] == 0)
 
@@ -37,8 +52,8 @@ def _directions(x: Array) -> Array:
 def _descend(x: Array, y: Array) -> Array:
     """Move one weight at a time to its exact best value, until none can lower the count."""
     centre = x.mean(axis=0)
-    points, machine = signed(x - centre, y), fisher((x - centre)[None], y[None], 2)[0]
-    a = machine[0] - machine[1]
+    points = signed(x - centre, y)
+    (a,) = Fisher().train_all((x - centre)[None], y[None], 2)["weights"]
     fewest, improved = np.count_nonzero(points @ a <= 0), True
     while improved and fewest:
         improved = False

@@ -1,36 +1,59 @@
-"""Fisher's rule and least squares, on a stack of samples: x is (sample, point, axis)."""
+"""What the linear rules share. They train on a stack of samples: x is (sample, point, axis)."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 
-from theory.basics import Array
-from theory.linear import fisher_machine, solve_scatter
-
-
-def fisher(x: Array, y: Array, classes: int, threshold: str = "prior") -> Array:
-    """Each sample's linear machine, from its class means and pooled covariance."""
-    origin, columns = _from_first_point(x)
-    members = (y[:, None, :] == np.arange(classes)[:, None]).astype(float)
-    counts = members.sum(axis=-1)
-    means = members @ columns.mT / np.maximum(counts, 1)[..., None]
-    residuals = columns - means.mT @ members
-    freedom = np.maximum(y.shape[1] - np.count_nonzero(counts, axis=1), 1)
-    within = residuals @ residuals.mT / freedom[:, None, None]
-    a = fisher_machine(counts / y.shape[1], means, within, threshold)
-    a[..., 0] -= np.sum(a[..., 1:] * origin[:, None], axis=-1)
-    return a
+from montecarlo.rules.rule import Decisions, Model, Rule, Samples
+from theory import Array, Integral, Problem
+from theory.linear import check_two_classes, decide, linear_error
 
 
-def least_squares(x: Array, y: Array, b: Array | float = 1.0) -> Array:
-    """Each sample's solution of Ya = b on its signed points: a regression of ±b on x."""
-    origin, columns = _from_first_point(x)
-    centre = columns.mean(axis=-1, keepdims=True)
-    columns -= centre
-    target = np.where(y == 0, b, -b)[..., None]
-    level = target.mean(axis=1, keepdims=True)
-    w = solve_scatter(columns @ columns.mT, columns @ (target - level))[..., 0]
-    return np.c_[level[:, 0, 0] - np.sum(w * (origin + centre[..., 0]), axis=-1), w]
+class Hyperplane(Model):
+    weights: Array
+
+    def decide(self, x: Array) -> Array:
+        return decide(self.weights, x)
 
 
-def _from_first_point(x: Array) -> tuple[Array, Array]:
+class Linear(Rule):
+    """After training, `weights` is a = (w₀, w), and a·(1, x) > 0 decides the first class. A machine
+    has a row for each class, and the largest decides."""
+
+    linear = True
+    binary = True
+
+    def train_all(self, x: Array, y: Array, classes: int) -> dict[str, Any]:
+        """The `weights` and whatever else is found, each with a value for every sample."""
+        raise NotImplementedError
+
+    def population(self, problem: Problem) -> Array | None:
+        """The weights that it tends to."""
+
+    def check(self, n: int, classes: int) -> None:
+        if self.binary:
+            check_two_classes(classes, self.name)
+
+    def train(self, x: Array, y: Array, classes: int, rng: Generator) -> Hyperplane:
+        found = {name: v[0] for name, v in self.train_all(x[None], y[None], classes).items()}
+        return Hyperplane(**{k: v if np.ndim(v) else np.array(v).item() for k, v in found.items()})
+
+    def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterable[Decisions]:
+        x, y = map(samples.stacked, samples.labelled)
+        found = self.train_all(x, y, samples.problem.classes)
+        if (weights := found["weights"]).ndim == 2:
+            one_class = y.min(axis=1) == y.max(axis=1)
+            weights[one_class] = 0
+            weights[one_class, 0] = 1 - 2 * y[one_class, 0]
+        return [Decisions(weights, {name: found[name] for name in self.measures})]
+
+    def limit(self, problem: Problem) -> Integral | None:
+        weights = self.population(problem)
+        return None if weights is None else linear_error(problem, weights)
+
+
+def from_first_point(x: Array) -> tuple[Array, Array]:
     """Offsets from a point of the sample, axis by axis: a constant column is then exactly 0."""
     return x[:, 0], np.subtract(x.mT, x[:, 0, :, None], order="C")

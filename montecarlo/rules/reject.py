@@ -1,48 +1,39 @@
-"""How a reject stands among a user's labels."""
+"""The (k, k′) rule."""
 
-from enum import Enum
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Self
 
-import numpy as np
-
-from theory.basics import Array, InputError
-
-# scikit-learn's metrics need labels of one type that sort. These sort first.
-AMONG_NUMBERS, AMONG_WORDS = -999_999, "(reject)"
-
-
-class Decision(Enum):
-    """Equal to the label of a reject, whether the labels are numbers or words."""
-
-    REJECT = "reject"
-
-    __array_ufunc__, __pandas_priority__ = None, 5000  # arrays leave the comparison to us
-
-    def __eq__(self, other: Any) -> Any:
-        return other is self or (other == AMONG_NUMBERS) | (other == AMONG_WORDS)
-
-    def __ne__(self, other: Any) -> Any:
-        return other is not self and (other != AMONG_NUMBERS) & (other != AMONG_WORDS)
-
-    def __int__(self) -> int:
-        return AMONG_NUMBERS
-
-    def __float__(self) -> float:
-        return float(AMONG_NUMBERS)
-
-    def __hash__(self) -> int:
-        return hash(AMONG_NUMBERS)
+from montecarlo.rules.knn import KNN
+from montecarlo.rules.parameters import Quorum
+from montecarlo.rules.rule import Vote
+from theory import Array, Problem
+from theory.rejecting import check_quorum, reaches_quorum
 
 
-REJECT = Decision.REJECT
+class Reject(KNN):
+    """The (k, k′) rule: a class with a quorum of the k votes, or a reject."""
 
+    name = "reject"
+    rejects = True
 
-def with_reject(classes: Array) -> Array:
-    """The labels, and last that of a reject."""
-    if np.any(classes == REJECT):
-        raise InputError(
-            f"the label {classes[classes == REJECT][0]} stands for a reject; rename it"
-        )
-    if classes.dtype.kind in "OUS":
-        return np.append(classes.astype(object), AMONG_WORDS)
-    return np.append(classes, AMONG_NUMBERS)
+    quorum: Quorum = None
+
+    @property
+    def vote(self) -> Vote:
+        return super().vote._replace(quorum=self.quorum or 0)
+
+    def check(self, n: int, classes: int) -> None:
+        super().check(n, classes)
+        check_quorum(self.k, self.vote.quorum)
+
+    def settled(self, eta: Array) -> Array:
+        return reaches_quorum(eta, self.k, self.vote.quorum)
+
+    def formulas(self, eta: Array, variants: Sequence[Self]) -> Iterator[Array]:
+        """One binomial serves all the quorums of a k."""
+        for k, alike in groupby(variants, lambda rule: rule.k):
+            yield from self.rates(reaches_quorum(eta, k, [rule.vote.quorum for rule in alike]), eta)
+
+    def bounds(self, problem: Problem, limit: float | None) -> dict[str, float]:
+        return {}

@@ -1,31 +1,44 @@
 """Sweeps: simulate every cell of a grid, and keep the rows."""
 
+import inspect
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 import numpy as np
 
 from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.choice import ENGINES
 from montecarlo.engines.result import Result
 from montecarlo.limits import cores
-from montecarlo.sweeps.grid import ENGINES, cells_of, listed, precision_of, with_engines
-from montecarlo.sweeps.results_file import results_file
+from montecarlo.sweeps.grid import cells_of, precision_of, with_engines
+from montecarlo.sweeps.results_file import ResultsFile, results_file
 from montecarlo.sweeps.results_table import ResultsTable
-from montecarlo.sweeps.rows import COLUMNS, Row, identify, identity, row_of
+from montecarlo.sweeps.rows import (
+    COLUMNS,
+    Key,
+    Row,
+    aligned,
+    describe,
+    identify,
+    identity,
+    measure_columns,
+    row_of,
+)
 from montecarlo.sweeps.runner import Heartbeat, probed, run
 from montecarlo.sweeps.workers import workers
 from montecarlo.tables import read_table
 from montecarlo.user_code import RuleError
-from theory import machine
-from theory.basics import InputError
+from theory import InputError, machine
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 log = logging.getLogger(__name__)
+P = ParamSpec("P")
 
 
 class SweepFailed(RuleError):
@@ -34,19 +47,6 @@ class SweepFailed(RuleError):
     def __init__(self, message: str, rows: Sequence[Row] = ()) -> None:
         super().__init__(message)
         self.rows = list(rows)
-
-
-def sweep(problem: Any, rule: Any, n: Any, **options: Any) -> "DataFrame":
-    """Simulate each problem and rule at each n and option; see `sweep_rows` for the options."""
-    table = data_frame(sweep_rows(problem, rule, n, **options))
-    for key, values in (options.get("grid") or {}).items():
-        written = {f"{key}={value}": value for value in listed(values)}
-        column = [
-            next((v for text, v in written.items() if f",{text}," in f",{settings},"), None)
-            for settings in table["settings"]
-        ]
-        table[key if key not in COLUMNS else f"{key}_setting"] = column
-    return table
 
 
 def sweep_rows(
@@ -71,10 +71,11 @@ def sweep_rows(
     scheduler: Any = None,
     out: Path | str | None = None,
     progress: Callable[[float, int], object] = lambda done, total: None,
+    **parameters: Any,
 ) -> list[Row]:
-    """One row for each valid cell, in the order of the grid.
+    """Simulate each valid cell, and give a row for each in the order of the grid.
 
-    Problem, rule, n and the options each take one value or several. `grid` maps a rule's own
+    Problem, rule, n and the rules' parameters each take one value or several. `grid` maps any other
     parameters to their values, and `versus` is a rule to compare with on the same samples. Each
     cell runs until its standard errors are at most `se` (1e-3), or for `repeats` samples of
     `queries` queries. Rows already in the file `out` are not run again.
@@ -82,7 +83,7 @@ def sweep_rows(
     precision = precision_of(se, repeats, queries, seed)
     if n is None:
         raise InputError("a sweep needs n")
-    options = {"k": k, "m": m, "quorum": quorum, "ratio": ratio, "parts": parts}
+    options = {"k": k, "m": m, "quorum": quorum, "ratio": ratio, "parts": parts} | parameters
     with ExitStack() as stack:
         stack.enter_context(machine.limited_to(cores(jobs)))  # planning takes integrals too
         cells = cells_of(problem, rule, grid, versus, n=n, **options)
@@ -91,7 +92,7 @@ def sweep_rows(
         pool = stack.enter_context(workers(jobs, scheduler, _most_memory(cells, precision)))
         cells, failures = probed(cells, precision, pool)
         keys = {cell: identity(identify(cell, precision)) for cell in cells}
-        if rows := file.stored([*keys.values()]) if file else {}:
+        if rows := _stored(file, keys) if file else {}:
             log.info("%d of the %d cells are already in %s.", len(rows), len(cells), out)
         for news in run([cell for cell in cells if keys[cell] not in rows], precision, pool):
             match news:
@@ -105,13 +106,37 @@ def sweep_rows(
                         file.save_if_due()
                 case _:
                     failures.append(news)
-    finished = [rows[key] for key in keys.values() if key in rows]
+    finished = aligned([rows[key] for key in keys.values() if key in rows])
     troubles = [str(failure) for failure in failures[:1]]
     troubles += [f"{len(failures) - 1} more cells failed."] if failures[1:] else []
     troubles += [file.unsaved] if file and file.unsaved else []
     if troubles:
         raise SweepFailed("\n".join(troubles), finished)
     return finished
+
+
+def _as_data_frame(rows_of: Callable[P, list[Row]]) -> Callable[P, "DataFrame"]:
+    @wraps(rows_of, assigned=("__doc__",))
+    def sweep(*args: P.args, **options: P.kwargs) -> "DataFrame":
+        return data_frame(rows_of(*args, **options))
+
+    signature = inspect.signature(rows_of).replace(return_annotation="DataFrame")
+    vars(sweep).update(__signature__=signature)
+    sweep.__qualname__ = sweep.__name__
+    return sweep
+
+
+sweep = _as_data_frame(sweep_rows)
+
+
+def _stored(file: ResultsFile, keys: dict[Cell, Key]) -> dict[Key, Row]:
+    measures = {name for cell in keys for name in measure_columns(cell)} - COLUMNS.keys()
+    found, rows = file.stored([*keys.values()], measures), {}
+    for cell, key in keys.items():
+        if key in found:
+            own = {name: found[key].get(name) for name in (*COLUMNS, *measure_columns(cell))}
+            rows[key] = own | describe(cell) if cell.grid else own
+    return rows
 
 
 def _most_memory(cells: list[Cell], precision: Precision) -> float:
@@ -131,9 +156,9 @@ def data_frame(rows: list[Row]) -> "DataFrame":
     import pandas as pd
 
     columns: dict[str, Any] = {}
-    for name, kind in COLUMNS.items():
-        values = [row[name] for row in rows]
-        if kind is not str and (None in values or max(values, default=0) >= 2**63):
+    for name in rows[0] if rows else COLUMNS:
+        values, kind = [row[name] for row in rows], COLUMNS.get(name)
+        if kind in (int, bool) and (None in values or max(values, default=0) >= 2**63):
             kind = float
-        columns[name] = np.array(values, object if kind is str else kind)
+        columns[name] = np.array(values, object if kind is str else kind) if kind else values
     return pd.DataFrame(columns, copy=False)

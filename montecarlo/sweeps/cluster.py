@@ -10,7 +10,7 @@ from typing import Any
 
 from montecarlo.sweeps.rows import this_version
 from montecarlo.user_code import RuleError, by_value
-from theory.basics import InputError
+from theory import InputError, machine
 
 log = logging.getLogger(__name__)
 PATIENCE = 10  # seconds, for an answer, or before a cluster with no worker is remarked on
@@ -72,6 +72,7 @@ class Cluster(Executor):
 def _run(work: bytes, version: str) -> Any:
     if version != this_version():
         raise InputError(f"a Dask worker has bayesgap {this_version()}, and this is {version}")
+    machine.use_one_thread()
     try:
         function, args = pickle.loads(work)
     except (ImportError, AttributeError) as error:

@@ -2,10 +2,17 @@
 
 from typing import Any
 
+import numpy as np
+
 from montecarlo.engines.cell import Cell
 from montecarlo.sweeps.grid import cells_of, report_skipped
-from montecarlo.sweeps.rows import Row, describe
-from theory import InputError, Integral, cover_hart_inverse, root_k_bound
+from montecarlo.sweeps.rows import CELL, Row, aligned, describe
+from theory import InputError, Integral
+
+COLUMNS = (
+    *CELL, "bayes", "error", "reject", "lower", "upper", "accuracy", "root_k_bound",
+    "bayes_at_least",
+)  # fmt: skip
 
 
 def theory_rows(problem: Any, rule: Any, **options: Any) -> list[Row]:
@@ -17,16 +24,14 @@ def theory_rows(problem: Any, rule: Any, **options: Any) -> list[Row]:
         except InputError as fault:
             faults.append(f"{cell}: {fault}")
     report_skipped(faults, len(rows))
-    return rows
+    return aligned(rows, COLUMNS)
 
 
 def exact_rates(cell: Cell) -> Integral:
     rule = cell.rule
     if cell.n:
-        if rule.finite is None:
-            raise InputError("only bayes, knn and reject have an exact value at finite n")
-        return rule.finite(cell)
-    if not rule.applies(cell):
+        return rule.finite(cell.problem, cell.n)
+    if rule.has_formula and not rule.limit_applies(cell.problem, 0):
         exact = "edit-reject" if rule.rejects else "holdout"
         raise InputError(
             "this procedure's limit has no closed form; the textbook's formula is the limit of"
@@ -41,19 +46,7 @@ def exact_rates(cell: Cell) -> Integral:
 
 
 def _row(cell: Cell, rates: Integral) -> Row:
-    error, reject = map(float, rates.value) if cell.rule.rejects else (float(rates.value), None)
-    lower, upper = cell.rule.bounds(cell) if cell.rule.bounds else (None, None)
-    bayes, classes = float(cell.problem.bayes.value), cell.problem.classes
-    knn_limit = cell.rule.name == "knn" and not cell.n
-    return describe(cell) | {
-        "bayes": bayes,
-        "error": error,
-        "reject": reject,
-        "lower": lower,
-        "upper": upper,
-        "accuracy": rates.accuracy,
-        "root_k_bound": float(root_k_bound(bayes, cell.k)) if knn_limit and classes == 2 else None,
-        "bayes_at_least": float(cover_hart_inverse(error, classes))
-        if knn_limit and cell.k == 1
-        else None,
-    }
+    found = dict(zip(cell.rates, np.ravel(rates.value), strict=True))
+    found |= {"bayes": cell.problem.bayes.value, "accuracy": rates.accuracy}
+    found |= cell.rule.bounds(cell.problem, None if cell.n else found["error"])
+    return dict.fromkeys(COLUMNS) | describe(cell) | {k: float(v) for k, v in found.items()}

@@ -2,43 +2,67 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from functools import partial
+from math import inf
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from montecarlo.catalogue import RULES
-from montecarlo.engines.cell import Rule
-from montecarlo.sweeps.own_rules import own_rule
+from montecarlo.rules import RULES
+from montecarlo.rules.parameters import Parameter, swept_parameters
+from montecarlo.rules.rule import Rule
+from montecarlo.sweeps.own_rules import OwnRule, own_rule
 from montecarlo.user_code import imported
-from theory.basics import InputError
+from theory import InputError
+from theory.settings import check_keys, parsed
 
 IMPORTED = re.compile(r"(?P<name>(?P<home>.+\.py|[\w.]+):(?P<attribute>\w+))(:(?P<settings>.*))?")
 
 
-def named_rule(source: Any, grid_point: Mapping[str, Any] | None = None) -> Rule:
-    """The rule for `knn`, `fisher:threshold=mean`, `module:Name`, `file.py:Name` or an object."""
-    more = dict(grid_point or {})
-    if isinstance(source, Rule):
-        return source
+class Named(NamedTuple):
+    """A rule whose parameters are not all chosen yet."""
+
+    make: Callable[..., Rule]
+    settings: dict[str, Any]
+    parameters: dict[str, Parameter] | None  # one with `fit` and `predict` declares none
+
+    def takes(self, key: str) -> bool:
+        return self.parameters is None or key in self.parameters
+
+    def made(self, values: dict[str, Any]) -> Rule:
+        return self.make(**self.settings | values)
+
+
+def named_rule(source: Any) -> Named:
+    """For `knn`, `fisher:threshold=mean`, `module:Name`, `file.py:Name`, a class or an object."""
     if not isinstance(source, str):
-        return own_rule(_name_of(source), source, more)
+        return _named(_name_of(source), source, "")
     name, _, listed = source.partition(":")
     if name in RULES:
-        rule = RULES[name]
-        settings = _settings(listed) | {
-            key: more[key] for key in more.keys() & rule.defaults.keys()
-        }
-        _check_settings(rule, settings)
-        return replace(rule, settings=tuple(sorted(settings.items())))
+        return _named(name, RULES[name], listed)
     if not (match := IMPORTED.fullmatch(source)):
         raise InputError(
             f"unknown rule {source!r}: use {', '.join(RULES)}, MODULE:NAME or FILE.py:NAME"
         )
     target = imported(match["home"], match["attribute"], "rule")
-    return own_rule(match["name"], target, _settings(match["settings"] or "") | more)
+    return _named(match["name"], target, match["settings"] or "")
+
+
+def _named(name: str, target: Any, listed: str) -> Named:
+    settings = {key: value_of(text) for key, text in parsed(listed).items()}
+    kind = target if isinstance(target, type) else type(target)
+    if isinstance(target, OwnRule):
+        return Named(lambda: target, {}, {})
+    if hasattr(target, "fit") or not issubclass(kind, Rule):
+        return Named(partial(own_rule, name, target), settings, None)
+    check_keys(name, settings, parameters := swept_parameters(kind))
+    return Named(kind.of, settings if kind is target else target.parameters | settings, parameters)
+
+
+def value_of(text: str) -> Any:
+    with suppress(ValueError, SyntaxError):  # then it is a word
+        return ast.literal_eval(text)
+    return {"true": True, "false": False, "inf": inf}.get(text, text)
 
 
 def _name_of(target: Any) -> str:
@@ -47,25 +71,3 @@ def _name_of(target: Any) -> str:
         return target.__name__
     described = " ".join(repr(target).split())
     return type(target).__name__ if " at 0x" in described else described
-
-
-def _settings(listed: str) -> dict[str, Any]:
-    settings: dict[str, Any] = {}
-    for setting in filter(str.strip, listed.split(",")):
-        key, equals, text = map(str.strip, setting.partition("="))
-        if not equals:
-            raise InputError(f"a rule's setting is written key=value, not {setting!r}")
-        settings[key] = {"true": True, "false": False, "inf": np.inf}.get(text, text)
-        with suppress(ValueError, SyntaxError):  # then it is a word
-            settings[key] = ast.literal_eval(text)
-    return settings
-
-
-def _check_settings(rule: Rule, settings: dict[str, Any]) -> None:
-    known = dict.fromkeys(rule.options, 0) | dict(rule.defaults)
-    for key, value in settings.items():
-        if key not in known:
-            takes = ", ".join(known) or "no settings"
-            raise InputError(f"unknown key {key!r}: {rule.name} takes {takes}")
-        if not isinstance(value, str if isinstance(known[key], str) else int | float | np.number):
-            raise InputError(f"{key} of {rule.name} cannot be {value!r}")

@@ -6,27 +6,76 @@ import inspect
 import io
 import pickle
 import re
-from collections.abc import Mapping, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from functools import cached_property
+from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo.engines.cell import Cell, Precision, Rule, Scores
-from montecarlo.engines.direct import Trial
-from montecarlo.rules.reject import REJECT
+from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.direct import Replicates
+from montecarlo.rules.labels import REJECT, REJECTED
+from montecarlo.rules.rule import Rule, checked_classes
 from montecarlo.sweeps import streams
-from montecarlo.user_code import RuleError, source_of, their_traceback
-from theory.basics import Array, InputError
+from montecarlo.user_code import RuleError, blamed, source_of, their_traceback
+from theory import Array, InputError
+from theory.settings import written
 
 PROBE_SAMPLES = 3  # of a cell's first block, so just one if its samples are large
 PROBE_QUERIES = 4096  # each; a change that moves one decision in a thousand is then seen
 
 
-def own_rule(name: str, target: Any, settings: dict[str, Any]) -> Rule:
-    """The rule for a class or an object with `fit` and `predict`."""
+class OwnRule(Rule):
+    """A class or an object with `fit` and `predict`."""
+
+    title: str
+    target: Any
+    arguments: dict[str, Any]  # that a class is called with
+    given: dict[str, Any]
+    digest: str  # of its code and state
+    may_reject: bool
+    shares_generators: bool = False  # with the rest of the process, as `np.random.normal` does
+
+    is_users = True
+
+    def __str__(self) -> str:
+        return self.title
+
+    @cached_property
+    def _key(self) -> tuple[Any, ...]:
+        return self.title, written(self.given), self.digest
+
+    @property
+    def family(self) -> tuple[Any, ...]:
+        return self._key
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return self.given
+
+    @property
+    def rejects(self) -> bool:  # type: ignore[override]
+        return self.may_reject
+
+    def apply(
+        self, x: Array, y: Array, classes: int, queries: Array, rng: Generator
+    ) -> tuple[Array, list[float]]:
+        if y.min() == y.max():
+            return np.full(len(queries), y[0]), []
+        with streams.shared_seeded(self.target, rng) if self.shares_generators else nullcontext():
+            model = streams.fresh(self.target, self.arguments, rng)
+            model.fit(x.copy(), y.astype(int))  # copies, since the sample may go on to another rule
+            predicted = np.ravel(model.predict(queries.copy()))
+        if (rejected := predicted == REJECT).any() and not self.rejects:
+            raise ValueError("a rule that predicts REJECT must have `rejects = True`")
+        decided = checked_classes(np.where(rejected, 0, predicted), len(queries), classes, False)
+        return np.where(rejected, REJECTED, decided), []
+
+
+def own_rule(name: str, target: Any, /, **settings: Any) -> OwnRule:
     if not (hasattr(target, "fit") and hasattr(target, "predict")):
         raise InputError(f"{name} is not a rule: it needs the methods fit and predict")
     try:
@@ -36,19 +85,14 @@ def own_rule(name: str, target: Any, settings: dict[str, Any]) -> Rule:
     except (Exception, SystemExit) as error:
         raise RuleError(f"{name} failed as it was made:\n{their_traceback(error)}") from None
     # A class is called anew for each replicate, since it may draw as it is made.
-    own = OwnRule(target, settings) if isinstance(target, type) else _from_object(model)
+    kind, arguments = (target, settings) if isinstance(target, type) else _from_object(model)
     state = settings if isinstance(target, type) else getattr(model, "__dict__", model)
     last_step = model.steps[-1][1] if hasattr(model, "named_steps") else model
-    return Rule(
-        name,
-        settings=tuple(sorted(settings.items())),
-        digest=_digest(_code(type(model)), _state(state)),
-        rejects=getattr(last_step, "rejects", False) is True,
-        direct=own,
-    )
+    digest, rejects = _digest(_code(type(model)), _state(state)), getattr(last_step, "rejects", 0)
+    return OwnRule(name, kind, arguments, dict(sorted(settings.items())), digest, rejects is True)
 
 
-def _from_object(model: Any) -> "OwnRule":
+def _from_object(model: Any) -> tuple[Any, dict[str, Any]]:
     """As a class with its arguments, if those make this very object: it may have drawn from a seed
     as it was made."""
     kind, attributes = type(model), getattr(model, "__dict__", {})
@@ -58,8 +102,8 @@ def _from_object(model: Any) -> "OwnRule":
         }
         with suppress(Exception):  # then they do not
             if _state(vars(kind(**given))) == _state(attributes):
-                return OwnRule(kind, given)
-    return OwnRule(model, {})
+                return kind, given
+    return model, {}
 
 
 def _configured(target: Any, settings: dict[str, Any]) -> Any:
@@ -76,86 +120,36 @@ def _configured(target: Any, settings: dict[str, Any]) -> Any:
     return model
 
 
-@dataclass(frozen=True)
-class OwnRule:
-    target: Any
-    settings: dict[str, Any]
-    shares_generators: bool = False  # with the rest of the process, as `np.random.normal` does
-
-    def __call__(self, trial: Trial, cells: Sequence[Cell]) -> list[Scores]:
-        decided = np.repeat(trial.stacked(trial.sample[1])[:, :1], trial.each, axis=1)
-        for r in np.flatnonzero(~trial.one_class).tolist():  # the others say their one class
-            rng, queries = trial.stream_of(r, "own rule"), trial.stacked(trial.queries)[r]
-            with (
-                streams.shared_seeded(self.target, rng) if self.shares_generators else nullcontext()
-            ):
-                decided[r] = self.decide(cells[0], trial, r, queries, rng)
-        rejects = {"reject": trial.share(decided.ravel() < 0)} if cells[0].rule.rejects else {}
-        return [{"error": trial.errors(decided.ravel()), "collapsed": trial.one_class} | rejects]
-
-    def decide(self, cell: Cell, trial: Trial, r: int, queries: Array, rng: Generator) -> Array:
-        """The class of each query after training on a replicate's sample, or −1 for a reject."""
-        x, y = (trial.stacked(column)[r] for column in trial.sample)
-        try:
-            model = streams.fresh(self.target, self.settings, rng)
-            model.fit(x.copy(), y.astype(int))  # copies, since the sample may go on to another rule
-            decided = np.ravel(model.predict(queries.copy()))
-        except (Exception, SystemExit) as error:
-            raise RuleError(f"{cell} failed:\n{their_traceback(error)}") from None
-        return _checked(cell, decided, len(queries))
+def probe(cell: Cell, precision: Precision) -> tuple[str, list[bool]]:
+    """A digest of what a user's rules decide on the cell's first samples, and whether each draws
+    from shared generators. Source cannot show a change in a helper, a data file or a library."""
+    samples, classes = Replicates(cell, precision, 0), cell.problem.classes
+    queries = cell.problem.queries(PROBE_QUERIES, samples.stream("probe"))
+    labelled = enumerate(zip(*map(samples.stacked, samples.labelled), strict=True))
+    mixed = list(islice(((i, x, y) for i, (x, y) in labelled if y.min() < y.max()), PROBE_SAMPLES))
+    digest, sharing = "", []
+    for rule in cell.rules:
+        if isinstance(rule, OwnRule):
+            target, parts = rule.target, [rule.digest.encode()]
+        else:
+            target, parts = rule, [_code(type(rule))] if rule.is_users else []
+        shares = not mixed
+        for i, x, y in mixed if rule.is_users else ():
+            rng = samples.stream("probe", i)
+            with blamed(str(cell), but=()), streams.shared_seeded(target, rng) as has_drawn:
+                parts.append(rule.apply(x, y, classes, queries, rng)[0].tobytes())
+                shares |= has_drawn()
+        digest += _digest(*parts) if rule.is_users else ""
+        sharing.append(shares)
+    return digest, sharing
 
 
-def _checked(cell: Cell, decided: Array, queries: int) -> Array:
-    rejected = decided == REJECT
-    if rejected.any() and not cell.rule.rejects:
-        raise RuleError(f"{cell} failed: a rule that predicts REJECT must have `rejects = True`")
-    classes = cell.problem.classes
-    if len(decided) != queries or not np.isin(decided[~rejected], range(classes)).all():
-        some = list(dict.fromkeys(map(repr, decided[:1000].tolist())))[:3]
-        raise RuleError(
-            f"{cell} failed: predict must give a class from 0 to {classes - 1} for each of"
-            f" {queries} queries, but gave {len(decided)} values, such as {', '.join(some)}"
-        )
-    numbers = np.full(queries, -1)
-    numbers[~rejected] = decided[~rejected]
-    return numbers
-
-
-class Behaviour(NamedTuple):
-    digest: str
-    shares_generators: bool
-
-
-def own_cells(cell: Cell) -> list[Cell]:
-    """Of a cell and the one that it is paired with, those whose rule is a user's."""
-    own = [each for each in (cell, cell.versus) if each and isinstance(each.rule.direct, OwnRule)]
-    return [replace(each, versus=None, fixed_counts=cell.fixed_counts) for each in own]
-
-
-def probe(cell: Cell, precision: Precision) -> Behaviour:
-    """What the rule decides on the cell's first samples. Its source cannot show a change in a
-    helper module, a data file or a library, and this can."""
-    own, trial, decisions, shares = cell.rule.direct, Trial(cell, precision, 0), [], False
-    assert isinstance(own, OwnRule)
-    queries = cell.problem.queries(PROBE_QUERIES, trial.stream("probe"))
-    for r in np.flatnonzero(~trial.one_class)[:PROBE_SAMPLES].tolist():
-        with streams.shared_seeded(own.target, rng := trial.stream_of(r, "probe")) as has_drawn:
-            decisions.append(own.decide(cell, trial, r, queries, rng).tobytes())
-            shares |= has_drawn()
-    return Behaviour(_digest(cell.rule.digest.encode(), *decisions), shares or not decisions)
-
-
-def as_probed(cell: Cell, behaviours: Mapping[Cell, Behaviour]) -> Cell:
-    """The cell, with its own rules known by their behaviour."""
-
-    def known(each: Cell) -> Cell:
-        if not isinstance(own := each.rule.direct, OwnRule):
-            return each
-        digest, shares = behaviours[replace(each, versus=None, fixed_counts=cell.fixed_counts)]
-        rule = replace(each.rule, digest=digest, direct=replace(own, shares_generators=shares))
-        return replace(each, rule=rule)
-
-    return replace(known(cell), versus=cell.versus and known(cell.versus))
+def as_probed(cell: Cell, behaviour: str, sharing: list[bool]) -> Cell:
+    rule, *versus = (
+        replace(rule, shares_generators=shares) if isinstance(rule, OwnRule) else rule
+        for rule, shares in zip(cell.rules, sharing, strict=True)
+    )
+    return replace(cell, rule=rule, versus=versus[0] if versus else None, behaviour=behaviour)
 
 
 def _digest(*parts: bytes) -> str:

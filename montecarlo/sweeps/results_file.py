@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from montecarlo import files
 from montecarlo.sweeps.results_table import ResultsTable
 from montecarlo.sweeps.rows import COLUMNS, Key, Row, identity, this_version
 from montecarlo.tables import Table, parse_table
-from theory.basics import InputError
+from theory import InputError
 
 log = logging.getLogger(__name__)
 PATIENCE = 60  # the wait between saves, in multiples of what a save takes
@@ -62,13 +62,13 @@ class ResultsFile:
         self._changed, self._warned, self._next_save = False, False, 0.0
         self.unsaved = ""  # why the new rows are in neither file, if they are not
 
-    def stored(self, order: Sequence[Key]) -> dict[Key, Row]:
+    def stored(self, order: Sequence[Key], measures: Collection[str] = ()) -> dict[Key, Row]:
         """The rows that need not be run again, of a grid in this order."""
         self._ranks = {key: rank for rank, key in enumerate(order)}
         results, name = self._file.read(), self._file.path.name
-        rows = {key: row for key, row in results.current().items() if key in self._ranks}
+        rows = {key: row for key, row in results.current(measures).items() if key in self._ranks}
         with suppress(OSError, InputError):  # then it is some other file of that name
-            for key, row in self._rescue.read().current().items():
+            for key, row in self._rescue.read().current(measures).items():
                 if key in self._ranks and key not in rows:
                     self.add(key, rows.setdefault(key, row))
         if self._new:

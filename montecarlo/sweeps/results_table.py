@@ -3,7 +3,7 @@
 import math
 import re
 from bisect import bisect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 from montecarlo.limits import as_typed
 from montecarlo.sweeps.rows import CELL, COLUMNS, FORMAT, RUN, Key, Row, identity, this_version
 from montecarlo.tables import MISSING, Line, Table, as_field, decimal_mark, number
-from theory.basics import InputError
+from theory import InputError
 
 # A spreadsheet rounds a long number, but leaves a word alone. So this column repeats such numbers
 # of a row's cell and run in hexadecimal. It is added to a file only when a row needs it.
@@ -38,12 +38,12 @@ class ResultsTable:
             identity(row) if row and row["version"] == this_version() else None for row in self.rows
         ]
 
-    def _find_columns(self) -> dict[str, int]:
+    def _find_columns(self, more: Collection[str] = ()) -> dict[str, int]:
         """By their names in any case; but a column `N` beside our `n` is the user's."""
         names, places = [name.strip() for name in self.table.header.fields], {}
         folded = [re.sub(r"[\s.-]+", "_", name.lower()) for name in names]
-        for column in (*COLUMNS, EXACT):
-            spelt = names if column in names else folded
+        for column in (*COLUMNS, EXACT, *more):
+            spelt = names if column in names or column in more else folded
             if spelt.count(column) > 1:
                 raise InputError(f"{self._path} has two columns named {column!r}")
             if column in spelt:
@@ -84,9 +84,19 @@ class ResultsTable:
                 row[column] = exact
         return row | {"format": FORMAT}
 
-    def current(self) -> dict[Key, Row]:
-        """The rows that this version computed. No fix would reach another's."""
-        return {key: row for key, row in zip(self._keys, self.rows, strict=True) if key and row}
+    def current(self, measures: Collection[str] = ()) -> dict[Key, Row]:
+        """The rows that this version computed, with these further columns. No fix would reach
+        another's."""
+        places, found = self._find_columns(measures), {}
+        for key, row, line in zip(self._keys, self.rows, self.table.below, strict=True):
+            if key and row:
+                found[key] = row
+                for name in places.keys() - self._places.keys():
+                    with suppress(ValueError, IndexError):  # then the column is the user's
+                        found[key] = found[key] | {
+                            name: _value(float, line.fields[places[name]], self._mark)
+                        }
+        return found
 
     def own_columns(self) -> dict[str, list[Any]]:
         """The user's, with a value for each result: numbers, if all are."""
@@ -105,10 +115,14 @@ class ResultsTable:
     def add(self, new: Mapping[Key, Row], ranks: Mapping[Key, int]) -> None:
         """Put each row before the first that comes later in the grid, or after the last result."""
         exact = {key: _exact_digits(row) for key, row in new.items()}
-        needed = [*COLUMNS, EXACT] if any(exact.values()) else list(COLUMNS)
-        if lacking := [column for column in needed if column not in self._places]:
+        more = [
+            c for c in dict.fromkeys(c for row in new.values() for c in row) if c not in COLUMNS
+        ]
+        needed, there = [*COLUMNS, *more], self._find_columns(more)
+        needed += [EXACT] if any(exact.values()) else []
+        if lacking := [column for column in needed if column not in there]:
             self.table.add_columns(lacking)
-            self._places = self._find_columns()
+            self._places, there = self._find_columns(), self._find_columns(more)
         end = max((i + 1 for i, row in enumerate(self.rows) if row), default=0)
         ranked = [ranks.get(key, -1) if key else -1 for key in self._keys[:end]]
         latest = list(accumulate(ranked, max))
@@ -117,16 +131,16 @@ class ResultsTable:
         names = ["".join(line.fields[:1]) for line in self.table.below]
         last_name = max(map(int, filter(str.isdigit, names))) if self.table.row_names else None
         for count, (key, row) in enumerate(new.items(), 1):
-            line = self._line(row | {EXACT: exact[key]}, last_name and last_name + count)
+            line = self._line(row | {EXACT: exact[key]}, there, last_name and last_name + count)
             entries.append((line, row, key))
             places.append((bisect(latest, ranks[key]), ranks[key]))
         entries = [entries[i] for i in sorted(range(len(entries)), key=places.__getitem__)]
         self.table.below, self.rows, self._keys = map(list, zip(*entries, strict=True))
 
-    def _line(self, row: Row, name: int | None) -> Line:
+    def _line(self, row: Row, places: dict[str, int], name: int | None) -> Line:
         fields = [as_field(name), *[""] * (len(self.table.header.fields) - 1)]
-        for column, i in self._places.items():
-            fields[i] = "" if (value := row[column]) is None else as_field(value, self._mark)
+        for column, i in places.items():
+            fields[i] = "" if (value := row.get(column)) is None else as_field(value, self._mark)
         return self.table.line(fields)
 
 

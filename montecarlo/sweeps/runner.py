@@ -7,18 +7,18 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import NamedTuple
 
 from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.choice import ENGINES
 from montecarlo.engines.estimate import Moments
 from montecarlo.engines.result import Result
-from montecarlo.sweeps.grid import ENGINES
-from montecarlo.sweeps.own_rules import as_probed, own_cells, probe
-from montecarlo.sweeps.tally import Tally
+from montecarlo.sweeps.own_rules import as_probed, probe
+from montecarlo.sweeps.stopping import Series
 from montecarlo.sweeps.workers import Workers
 from montecarlo.user_code import RuleError
 
 # Brief blocks travel together, so that a task is worth the trouble of scheduling it.
 TASK_SECONDS, TASK_BLOCKS = 0.02, 32
 
-Request = tuple[Tally, int, list[Cell]]  # a block, and the cells that still needed it
+Request = tuple[Series, int, list[Cell]]  # a block, and the cells that still needed it
 Outcome = tuple[Moments, float] | RuleError  # with the seconds that the block took
 
 
@@ -32,15 +32,15 @@ def run(
     cells: Iterable[Cell], precision: Precision, pool: Workers
 ) -> Iterator[Result | RuleError | Heartbeat]:
     """Results as they come. A user's rule that fails gives its error, and the rest go on."""
-    kin: dict[object, list[Cell]] = {}
+    families: dict[object, list[Cell]] = {}
     for cell in cells:
-        kin.setdefault(ENGINES[cell.engine].kin(cell, precision), []).append(cell)
-    waiting = deque(Tally(group, precision, pool.threads) for group in kin.values())
-    tallies: list[Tally] = []
+        families.setdefault(ENGINES[cell.engine].family(cell, precision), []).append(cell)
+    waiting = deque(Series(group, precision, pool.threads) for group in families.values())
+    active: list[Series] = []
     tasks: dict[Future[list[Outcome]], list[Request]] = {}
-    while tallies or waiting:
+    while active or waiting:
         room = 2 * pool.threads - len(tasks)
-        requests = _requests(tallies, waiting, room)
+        requests = _requests(active, waiting, room)
         for bundle in (requests[i::room] for i in range(min(room, len(requests)))):
             blocks = [(cells, block) for _, block, cells in bundle]
             tasks[pool.executor.submit(_simulate, blocks, precision)] = bundle
@@ -50,33 +50,35 @@ def run(
                 outcomes = pool.result(task)
             except RuleError as error:
                 outcomes = [error] * len(bundle)
-            for (tally, block, cells), outcome in zip(bundle, outcomes, strict=True):
+            for (series, block, cells), outcome in zip(bundle, outcomes, strict=True):
                 if not isinstance(outcome, RuleError):
-                    yield from tally.add(block, cells, *outcome)
-                elif tally.cells:
-                    tally.cells = []
+                    yield from series.add(block, cells, *outcome)
+                elif series.cells:
+                    series.cells = []
                     yield outcome
         pool.check()
-        tallies = [tally for tally in tallies if tally.cells]
-        yield Heartbeat(sum(tally.share_done * len(tally.cells) for tally in tallies))
+        active = [series for series in active if series.cells]
+        yield Heartbeat(sum(series.share_done * len(series.cells) for series in active))
 
 
 def probed(
     cells: list[Cell], precision: Precision, pool: Workers
 ) -> tuple[list[Cell], list[RuleError]]:
     """The cells, with each user's rule known by its behaviour, less those in which one fails."""
-    own = dict.fromkeys(each for cell in cells for each in own_cells(cell))
-    tasks = {each: pool.executor.submit(probe, each, precision) for each in own}
-    behaviours, failures = {}, []
-    for each, task in tasks.items():
-        while wait([task], 0.5).not_done:
+    tasks = {
+        cell: pool.executor.submit(probe, cell, precision)
+        for cell in cells
+        if any(rule.is_users for rule in cell.rules)
+    }
+    working, failures = [], []
+    for cell in cells:
+        while cell in tasks and wait([tasks[cell]], 0.5).not_done:
             pool.check()
         try:
-            behaviours[each] = pool.result(task)
+            working.append(as_probed(cell, *pool.result(tasks[cell])) if cell in tasks else cell)
         except RuleError as error:
             failures.append(error)
-    working = [cell for cell in cells if behaviours.keys() >= set(own_cells(cell))]
-    return [as_probed(cell, behaviours) for cell in working] if own else cells, failures
+    return working, failures
 
 
 def results(
@@ -96,18 +98,18 @@ def results(
     return found
 
 
-def _requests(tallies: list[Tally], waiting: deque[Tally], room: float) -> list[Request]:
-    """Blocks to fill this many tasks: for the tallies under way, and then for new ones."""
+def _requests(active: list[Series], waiting: deque[Series], room: float) -> list[Request]:
+    """Blocks to fill this many tasks: for the series under way, and then for new ones."""
     requests, turn = list[Request](), 0
-    while room > 1e-9 and (turn < len(tallies) or waiting):
-        if turn == len(tallies):
-            tallies.append(waiting.popleft())
-        if not (tally := tallies[turn]).wants_block():
+    while room > 1e-9 and (turn < len(active) or waiting):
+        if turn == len(active):
+            active.append(waiting.popleft())
+        if not (series := active[turn]).wants_block():
             turn += 1
             continue
-        block, seconds = tally.ask()
-        requests.append((tally, block, tally.cells))
-        slow = tally.cells[0].rule.digest  # the formula knows nothing of a user's rule
+        block, seconds = series.ask()
+        requests.append((series, block, series.cells))
+        slow = series.cells[0].rule.is_users  # the formula knows nothing of a user's rule
         room -= 1 if slow else min(max(seconds / TASK_SECONDS, 1 / TASK_BLOCKS), 1)
     return requests
 

@@ -80,7 +80,7 @@ def shared_seeded(target: Any, rng: np.random.Generator) -> Iterator[Callable[[]
 def _shared(target: Any) -> list[Any]:
     """NumPy's, Python's, and any in the rule's class, its module, or a module that it imports."""
     kind = target if isinstance(target, type) else type(target)
-    module = getattr(kind.fit, "__globals__", {})  # type: ignore[attr-defined]
+    module = getattr(getattr(kind, "fit", None), "__globals__", {})
     spaces = [module, *map(vars, kind.__mro__)]
     spaces += [vars(value) for value in module.values() if inspect.ismodule(value)]
     spaces += [value.__globals__ for value in module.values() if inspect.isfunction(value)]

@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
 
 from montecarlo.engines.cell import Cell
+from montecarlo.engines.choice import with_engine
 from montecarlo.engines.estimate import Estimate, combined
-from montecarlo.sweeps.grid import cells_of, precision_of, with_engine
+from montecarlo.sweeps.grid import cells_of, precision_of
 from montecarlo.sweeps.runner import results
 from montecarlo.sweeps.workers import workers
-from theory import InputError, Problem, bayes_error, load_problem
-from theory.basics import Array
+from theory import Array, InputError, Problem, bayes_error, load_problem
 from theory.linear import check_two_classes
 from theory.problems.builtin import flat
 
@@ -106,8 +106,8 @@ def _basis(nodes: Array, r: Array) -> Array:
 
 def margin_for(cell: Cell) -> float:
     """Several times the distance over which a judgement, and then a query, can reach."""
-    thinned = (1 + cell.ratio) ** cell.m * max(1, 1 / cell.ratio) if cell.ratio else cell.parts
-    margin = 2 * (cell.m + 1) * ((cell.k + 1) * thinned / cell.n) ** (1 / cell.problem.dim)
+    vote, sparsest = cell.vote, cell.rule.fewest_judges(cell.n)
+    margin = 2 * (vote.rounds + 1) * ((vote.k + 1) / sparsest) ** (1 / cell.problem.dim)
     if margin > WIDEST_MARGIN:
         needed = cell.n * (margin / WIDEST_MARGIN) ** cell.problem.dim
         raise InputError(f"to stay clear of the cube's edges, this needs n of about {needed:.1g}")

@@ -23,18 +23,15 @@ class Axis:
     loc: float
     scale: float
 
-    def __repr__(self) -> str:
-        return f"{self.family.name}{self._parameters}"
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Axis) and self._key == other._key
+        return isinstance(other, Axis) and self.content == other.content
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return hash(self.content)
 
     @cached_property
-    def _key(self) -> tuple[object, ...]:
-        return self.family.name, *self._parameters
+    def content(self) -> tuple[object, ...]:
+        return self.family.name, *map(float, self._parameters)
 
     @property
     def _parameters(self) -> tuple[float, ...]:

@@ -6,6 +6,7 @@ Points are rows. Arrays of them are laid out axis by axis, so that NumPy's loops
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,9 +43,9 @@ class Gaussian:
         self._scales = np.diag(self.root)[:, None]
         self.log_peak = -np.log(self._scales).sum() - d / 2 * np.log(2 * np.pi)
 
-    def __repr__(self) -> str:
-        cov = np.diag(self.cov) if self.independent else self.cov
-        return f"Gaussian({self.mean.tolist()}, {cov.tolist()})"
+    @property
+    def content(self) -> tuple[Any, ...]:
+        return "gaussian", self.mean, np.diag(self.cov) if self.independent else self.cov
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:
@@ -85,6 +86,10 @@ class Product:
     @property
     def dim(self) -> int:
         return len(self.axes)
+
+    @property
+    def content(self) -> tuple[Any, ...]:
+        return tuple(axis.content for axis in self.axes)
 
     @property
     def mean(self) -> Array:

@@ -27,9 +27,9 @@ class Mixture:
     labels: Array
     classes: int
 
-    def __repr__(self) -> str:
-        parts = self.components, self.weights.tolist(), self.labels.tolist(), self.classes
-        return f"Mixture{parts}"
+    @property
+    def content(self) -> tuple[Any, ...]:
+        return [part.content for part in self.components], self.weights, self.labels, self.classes
 
     @property
     def dim(self) -> int:
@@ -125,7 +125,7 @@ class Mixture:
         ]
 
     @cached_property
-    def telling(self) -> tuple[list[int] | slice, "Mixture"]:
+    def informative(self) -> tuple[list[int] | slice, "Mixture"]:
         """The coordinates that the posterior depends on, and the mixture on those alone."""
         kept = [i for i, axes in enumerate(self.columns) if len(set(axes)) > 1] or [0]
         if len(kept) == self.dim or not all(c.independent for c in self.components):
@@ -164,7 +164,7 @@ class Mixture:
         return np.maximum(terms, LOG_ZERO, out=terms)
 
     def posterior(self, x: Array, exp: Exponential = np.exp) -> Array:
-        kept, smaller = self.telling
+        kept, smaller = self.informative
         if smaller is not self:
             return smaller.posterior(x.T[kept].T, exp)
         if self._discriminants is None:

@@ -79,9 +79,9 @@ class Proposal:
 
     @cached_property
     def _halos(self) -> list["Tails | Edges"]:
-        telling = np.arange(self.mixture.dim)[self.mixture.telling[0]].tolist()
+        informative = np.arange(self.mixture.dim)[self.mixture.informative[0]].tolist()
         return [
-            Tails(part) if isinstance(part, Gaussian) else Edges(part, telling)
+            Tails(part) if isinstance(part, Gaussian) else Edges(part, informative)
             for part in (self.parts if self.halo else ())
         ]
 
@@ -122,22 +122,22 @@ class Edges:
     """A product with one coordinate drawn evenly over the depths of its tails and corners."""
 
     part: Product
-    telling: list[int]  # the coordinates that the posterior depends on
+    informative: list[int]  # the coordinates that the posterior depends on
 
     @cached_property
     def _ladders(self) -> dict[int, Steps]:
-        """In any far tail neighbours are sparse, but only a telling edge alters their labels."""
+        """In any far tail neighbours are sparse, but only informative edges alter labels."""
         cuts = {
             a: axis.cuts
             for a, axis in enumerate(self.part.axes)
-            if a in self.telling or not isinstance(axis, Trapezoid)
+            if a in self.informative or not isinstance(axis, Trapezoid)
         }
         return {a: Steps(own, np.ones(len(own) - 1)) for a, own in cuts.items()}
 
     @cached_property
     def _shares(self) -> Array:
-        telling = np.isin(list(self._ladders), self.telling)
-        return _evened(telling / telling.sum())
+        informative = np.isin(list(self._ladders), self.informative)
+        return _evened(informative / informative.sum())
 
     def move(self, x: Array, rng: np.random.Generator) -> Array:
         chosen, u = rng.choice(list(self._ladders), len(x), p=self._shares), rng.random(len(x))

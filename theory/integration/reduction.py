@@ -17,7 +17,7 @@ def reduced(mixture: Mixture) -> Mixture:
         mixture = _whitened(mixture)
         if all(spherical(component) for component in mixture.components):
             return cylindrical(mixture)
-    return mixture.telling[1]
+    return mixture.informative[1]
 
 
 def spherical(component: object) -> bool:

@@ -1,6 +1,5 @@
 """A classification problem: a named joint distribution of points and classes."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from theory import integration
-from theory.basics import Array, InputError, Integral
+from theory.basics import Array, InputError, Integral, digest
 from theory.distributions import Component, Mixture
 from theory.distributions.components import check_size
 from theory.distributions.given import parts_of
@@ -25,7 +24,7 @@ class Problem:
         self.name, self.law, self.effort = name, law, effort
         self.dim, self.classes = law.dim, law.classes
         # Seeds and results files know a problem by its content. The letter keeps it text.
-        self.digest = "p" + hashlib.sha256(repr(law).encode()).hexdigest()[:15]
+        self.digest = "p" + digest(law.content).hex()[:15]
 
     def __repr__(self) -> str:
         return f"<Problem {self.name}: {self.classes} classes, d = {self.dim}>"
@@ -68,10 +67,7 @@ class Problem:
 
     @classmethod
     def from_sampler(
-        cls,
-        sample: Sampler,
-        posterior: Callable[[Array], ArrayLike],
-        name: str = "custom",
+        cls, sample: Sampler, posterior: Callable[[Array], ArrayLike], name: str = "custom"
     ) -> "Problem":
         """A problem from `sample(n, rng) -> (x, y)` and `posterior(x)`, a row for each point."""
         return cls(name, Sampled(sample, posterior))

@@ -32,10 +32,7 @@ class Sampled:
         n = max(min(TEST_POINTS, TEST_NUMBERS // (self.dim + self.classes)), FIRST_POINTS)
         x, y = self.sample(n, np.random.default_rng(2))
         _check_fit(x, y, eta := self._chances(x))
-        self._digest = hashlib.sha256(x.tobytes() + y.tobytes() + eta.tobytes()).hexdigest()
-
-    def __repr__(self) -> str:
-        return f"Sampled({self._digest})"
+        self.content = hashlib.sha256(x.tobytes() + y.tobytes() + eta.tobytes()).hexdigest()
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """In random order, since samples are cut from one draw, and it may be grouped by class."""

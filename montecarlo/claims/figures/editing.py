@@ -6,9 +6,9 @@ import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import sizes_for
-from montecarlo.claims.statement import Figure
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks

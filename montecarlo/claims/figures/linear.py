@@ -4,14 +4,13 @@ import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.statement import Figure
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from theory import Problem, load_problem
-from theory.basics import Array
+from theory import Array, Problem, load_problem
 
 
 def machine_and_ellipse(equal: Problem, unequal: Problem, rng: np.random.Generator) -> Figure:

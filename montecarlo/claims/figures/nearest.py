@@ -4,17 +4,16 @@ import numpy as np
 
 import montecarlo as mc
 import theory
+from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import sizes_for
 from montecarlo.claims.many_votes import votes_among
-from montecarlo.claims.statement import Figure
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import has_exact_envelopes
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from theory import Problem
-from theory.basics import Array
+from theory import Array, Problem
 from theory.nearest import too_few_in_ball
 
 

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 
 import montecarlo as mc
+from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import sizes_for
-from montecarlo.claims.statement import Figure
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from theory import ChowCurve, Problem, load_problem
-from theory.basics import Array
+from theory import Array, ChowCurve, Problem, load_problem
 from theory.rejecting import rates_by_quorum
 
 

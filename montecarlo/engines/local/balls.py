@@ -13,7 +13,7 @@ from scipy.optimize import elementwise
 
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.local.effort import CANDIDATES
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, for_queries
 
@@ -25,11 +25,11 @@ def close_calls(cell: Cell, count: int, rng: Generator) -> Weighted:
     """
     x, weights, eta = for_queries(cell.problem.mixture).draw(CANDIDATES * count, rng)
     top = eta.max(axis=1)
-    if cell.quorum:
-        margin = abs(top - cell.quorum / cell.k)
+    if cell.vote.quorum:
+        margin = abs(top - cell.vote.quorum / cell.vote.k)
     else:
         margin = top - (1 - top if eta.shape[1] == 2 else np.partition(eta, -2, axis=1)[:, -2])
-    leaning = 1 / (margin + cell.k**-0.5)
+    leaning = 1 / (margin + cell.vote.k**-0.5)
     # By the root of its weight, so that a query from a rare tail keeps a fair chance.
     running = (leaning * np.sqrt(weights)).reshape(CANDIDATES, count).cumsum(axis=0)
     chosen = np.sum(running < rng.random(count) * running[-1], axis=0) * count + np.arange(count)

@@ -4,17 +4,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from montecarlo.engines.local.ballots import outcomes
 from montecarlo.engines.local.inversion import Inversion
+from montecarlo.engines.local.outcomes import outcomes
 from montecarlo.engines.local.surroundings import Neighbours, Surroundings
-from theory.basics import Array
+from montecarlo.rules.rule import Vote
+from theory import Array
 from theory.distributions import Mixture
 
 
 def votes_given(
-    mixture: Mixture, counts: Array, x: Array, k: int, quorums: list[int], rng: np.random.Generator
+    mixture: Mixture, counts: Array, x: Array, votes: list[Vote], rng: np.random.Generator
 ) -> list[Array]:
     """Each component's nearest points are drawn apart, and the k nearest of them all vote."""
+    k = votes[0].k
     distances = np.full((len(x), len(mixture.components), k), np.inf)
     for j, alone in enumerate(_apart(mixture)):
         rows = np.flatnonzero(counts[:, j])
@@ -30,7 +32,7 @@ def votes_given(
             if len(some := np.flatnonzero(counts[rows, j] > rank)):
                 distances[rows[some], j, rank] = np.linalg.norm(neighbours.take(some), axis=1)
     voters = np.argsort(distances.reshape(len(x), -1), axis=1)[:, :k] // k
-    return outcomes(np.eye(mixture.classes)[mixture.labels[voters.T]], quorums, rng)
+    return outcomes(np.eye(mixture.classes)[mixture.labels[voters.T]], votes, rng)
 
 
 @lru_cache(maxsize=64)

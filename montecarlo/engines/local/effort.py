@@ -6,10 +6,11 @@ from math import comb
 import numpy as np
 
 from montecarlo.engines.cell import Cell
+from montecarlo.rules.rule import Vote
+from theory import Problem
 from theory.distributions import Mixture
 from theory.editing import edited_posterior
 from theory.integration.reduction import spherical
-from theory.problems import Problem
 from theory.rejecting import reject_rates
 from theory.votes import majority
 
@@ -22,7 +23,7 @@ CANDIDATES = 32  # for each query on a ball, so that at k = 10⁹ a few in 1,000
 def on_balls(cell: Cell) -> bool:
     """Whether a query draws just the radius of its ball, and not each neighbour."""
     law = cell.problem.law
-    if cell.k <= FEW_VOTES or cell.ratio or not isinstance(law, Mixture):
+    if cell.vote.k <= FEW_VOTES or cell.vote.edits or not isinstance(law, Mixture):
         return False
     return law.dim == 1 or all(map(spherical, law.components))
 
@@ -34,7 +35,8 @@ def span_of(k: int) -> range:
     return range(1 << k.bit_length() - 1, 1 << k.bit_length())
 
 
-def averages_labels(k: int, classes: int, quorum: int) -> bool:
+def averages_labels(vote: Vote, classes: int) -> bool:
+    k, quorum = vote.k, vote.quorum
     steps = (
         comb(k + 2, 2) * 2 * classes if quorum and classes > 2 else comb(k + classes, k) * classes
     )
@@ -43,18 +45,18 @@ def averages_labels(k: int, classes: int, quorum: int) -> bool:
 
 def draws(cell: Cell) -> float:
     """About how many neighbours one query needs: (k + 1)/survival times more with each round."""
-    if not cell.ratio:
-        return 1 if on_balls(cell) else cell.k
-    return _editing_draws(cell.problem, cell.k, cell.m, cell.quorum)
+    if not cell.vote.edits:
+        return 1 if on_balls(cell) else cell.vote.k
+    return _editing_draws(cell.problem, cell.vote)
 
 
 @lru_cache(maxsize=1024)
-def _editing_draws(problem: Problem, k: int, rounds: int, quorum: int) -> float:
-    eta = problem.posterior(problem.sample(64, 0)[0])
+def _editing_draws(problem: Problem, vote: Vote) -> float:
+    eta, k, quorum = problem.posterior(problem.sample(64, 0)[0]), vote.k, vote.quorum
     if quorum:  # a rejected point is kept, so few are lost
         return float(np.mean((k + 1) / (1 - reject_rates(eta, k, quorum)[:, 0])))
     cost = np.ones(len(eta))
-    for _ in range(min(rounds, 30)):
+    for _ in range(min(vote.rounds, 30)):
         cost *= (k + 1) / np.sum(eta * majority(eta, k), axis=1)
         eta = edited_posterior(eta, k)
     return float(cost.mean())

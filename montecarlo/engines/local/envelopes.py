@@ -14,7 +14,7 @@ import numpy as np
 
 from montecarlo.engines.local.polygons import gap, polygon_over, tilted_moments
 from montecarlo.neighbours.jit import helper
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Mixture, Normal, Product, Trapezoid
 
 

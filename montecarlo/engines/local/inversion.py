@@ -6,7 +6,7 @@ multinomially, and within a side they are uniform in probability.
 
 import numpy as np
 
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Mixture
 from theory.distributions.axes import DEPTHS
 

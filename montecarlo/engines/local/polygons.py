@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from montecarlo.neighbours.jit import bare_kernel, helper
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Axis, Trapezoid
 
 START, STOP, LEFT, RIGHT = range(4)  # of a piece: its ends, and its heights there

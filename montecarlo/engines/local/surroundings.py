@@ -7,7 +7,7 @@ import numpy as np
 
 from montecarlo.engines.local.balls import shares_about
 from montecarlo.engines.local.inversion import Inversion
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Mixture, Normal, Trapezoid
 
 
@@ -51,7 +51,7 @@ class Surroundings:
         A point and its mirror image are equally near, so a vote cannot tell them apart. Averaging
         over the two is exact, and removes the noise that is of first order in the distance.
         """
-        kept, smaller = self.mixture.telling  # only these coordinates need be mirrored
+        kept, smaller = self.mixture.informative  # only these coordinates need be mirrored
         x, offsets = x.T[kept], offsets.T[kept]
         both = np.concatenate([x + offsets, x - offsets], axis=1).T
         log_density, eta = smaller.density_and_posterior(both)

@@ -18,7 +18,7 @@ from montecarlo.engines.local.envelopes import Parts, best_tilt, bound_on, parts
 from montecarlo.engines.local.polygons import draw_tilted
 from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.shortlist import heapsort
-from theory.basics import Array
+from theory import Array
 from theory.distributions import Mixture
 
 # What each query remembers between shells.

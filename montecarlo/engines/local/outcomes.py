@@ -12,15 +12,17 @@ from scipy import stats
 
 from montecarlo.engines.local.effort import averages_labels
 from montecarlo.neighbours.jit import kernel
-from theory.basics import Array
+from montecarlo.rules.rule import Vote
+from montecarlo.rules.voting import leaders
+from theory import Array
 
 
-def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> list[Array]:
-    """For each quorum, the chance of each decision; `chances` is (vote, query, class)."""
-    k, queries, classes = chances.shape
+def outcomes(chances: Array, votes: list[Vote], rng: np.random.Generator) -> list[Array]:
+    """For each quorum of one k, the chance of each decision; `chances` is (vote, query, class)."""
+    (k, queries, classes), quorums = chances.shape, [vote.quorum for vote in votes]
     if k == 1:
         return [chances[0]] * len(quorums)
-    if not averages_labels(k, classes, quorums[0]):
+    if not averages_labels(votes[0], classes):
         labels = np.sum(chances.cumsum(axis=2)[..., :-1] < rng.random((k, queries, 1)), axis=2)
         slots = (labels + classes * np.arange(queries)).ravel()
         counts = np.bincount(slots, minlength=queries * classes).reshape(queries, classes)
@@ -38,8 +40,9 @@ def outcomes(chances: Array, quorums: list[int], rng: np.random.Generator) -> li
     return [np.einsum("sc,sq->cq", _decision(counts, 0), reached).T] * len(quorums)
 
 
-def outcome_of_shares(shares: Array, k: int, quorum: int, rng: np.random.Generator) -> Array:
+def outcome_of_shares(shares: Array, vote: Vote, rng: np.random.Generator) -> Array:
     """The same for k votes that all have one distribution, a row for each query."""
+    k, quorum = vote.k, vote.quorum
     if not quorum and shares.shape[1] > 2:
         return _decision(rng.multinomial(k, shares / shares.sum(axis=1, keepdims=True)), 0)
     enough = [quorum] if quorum else {(k + 1) // 2, k // 2 + 1}  # a tie is half a win
@@ -47,9 +50,8 @@ def outcome_of_shares(shares: Array, k: int, quorum: int, rng: np.random.Generat
 
 
 def _decision(counts: Array, quorum: int) -> Array:
-    top = counts.max(axis=1, keepdims=True)
-    leaders = counts == top
-    return leaders * (top >= quorum) / leaders.sum(axis=1, keepdims=True)
+    leading = leaders(counts.T, quorum)
+    return (leading / np.maximum(leading.sum(axis=0), 1)).T
 
 
 @lru_cache(maxsize=32)

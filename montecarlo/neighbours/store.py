@@ -1,4 +1,4 @@
-"""Hart's condensing: keep only the points that the ones kept so far might misclassify.
+"""A store of points that grows between searches, as Hart's condensing needs.
 
 The store grows inside a k-d tree of the whole sample. Each node knows the box of its stored points
 and when it last gained one, so a later pass looks only at what is new since a point's last turn.
@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from montecarlo.neighbours import Index
+from montecarlo.neighbours.index import Index
 from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree, depth
-from theory.basics import Array
+from theory import Array
 
 MIXED = -2  # in place of a label, where points of several are equally near
 
@@ -26,7 +26,7 @@ class Store(NamedTuple):
 
 
 def condense(x: Array, y: Array) -> Array:
-    """The rows that are kept, when the points are taken in order until a pass adds none."""
+    """The rows that the store misclassifies in their turn, until a pass adds none."""
     if len(y) == 0:
         return np.arange(0)
     index = Index(x)

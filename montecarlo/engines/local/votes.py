@@ -1,4 +1,4 @@
-"""The rules that the local engine can run. Each gives every query's chance of each decision.
+"""A rule's vote about each query, as the chance of each decision.
 
 Positions, and which points survive, are drawn. Labels are carried as distributions given those
 draws, which averages over them exactly. Only the problem's own posterior is ever consulted.
@@ -10,36 +10,33 @@ from itertools import groupby
 import numpy as np
 
 from montecarlo.engines.cell import Cell
-from montecarlo.engines.local.ballots import outcome_of_shares, outcomes
 from montecarlo.engines.local.effort import on_balls, span_of
+from montecarlo.engines.local.outcomes import outcome_of_shares, outcomes
 from montecarlo.engines.local.surroundings import Surroundings
-from theory.basics import Array
+from montecarlo.rules.rule import Vote
+from theory import Array
 
-STRAGGLERS = 400
+STRAGGLERS = 400  # points that are worth one call
 
 
-def votes(around: Surroundings, cells: Sequence[Cell]) -> Iterator[Array]:
-    """k-NN, or the (k, k′) rule at each quorum.
+def decisions(around: Surroundings, cells: Sequence[Cell]) -> Iterator[Array]:
+    """For each cell of a family.
 
     Neighbours are drawn as for the least k of their span, and then more as they are needed. So no
     cell's draws depend on which others share them.
     """
-    seed, most = around.rng.integers(2**63), max(cell.k for cell in cells)
-    if on_balls(cells[0]):
-        yield outcome_of_shares(around.shares(most), most, cells[0].quorum, around.rng)
+    vote, everyone = cells[0].vote, np.arange(len(around.x))
+    if vote.edits:  # 1-NN on the survivors, each point being judged by fresh samples of its own
+        (chances,), found = _survivors(around, everyone, 1, vote.rounds, vote)
+        yield np.where(found[:, None], chances, 1 / around.mixture.classes)
         return
-    expected = span_of(most).start + (most > 1)
-    chances = _nearest(around, np.arange(len(around.x)), most, expected)
-    for k, alike in groupby(cells, lambda cell: cell.k):
-        quorums = [cell.quorum for cell in alike]
-        yield from outcomes(chances[:k], quorums, np.random.default_rng([seed, k]))
-
-
-def edited(around: Surroundings, cells: Sequence[Cell]) -> list[Array]:
-    """1-NN on the survivors of m rounds, each point being judged by fresh samples of its own."""
-    (cell,) = cells
-    (chances,), found = _survivors(around, np.arange(len(around.x)), 1, cell.m, cell)
-    return [np.where(found[:, None], chances, 1 / around.mixture.classes)]
+    seed, most = around.rng.integers(2**63), max(cell.vote.k for cell in cells)
+    if on_balls(cells[0]):
+        yield outcome_of_shares(around.shares(most), vote, around.rng)
+        return
+    chances = _nearest(around, everyone, most, span_of(most).start + (most > 1))
+    for k, alike in groupby((cell.vote for cell in cells), lambda vote: vote.k):
+        yield from outcomes(chances[:k], list(alike), np.random.default_rng([seed, k]))
 
 
 def _nearest(around: Surroundings, rows: Array, k: int, expected: int) -> Array:
@@ -49,7 +46,7 @@ def _nearest(around: Surroundings, rows: Array, k: int, expected: int) -> Array:
 
 
 def _survivors(
-    around: Surroundings, rows: Array, count: int, rounds: int, cell: Cell
+    around: Surroundings, rows: Array, count: int, rounds: int, vote: Vote
 ) -> tuple[Array, Array]:
     """The labels of the nearest survivors in a fresh sample about each row; and if enough."""
     if rounds == 0:
@@ -63,7 +60,7 @@ def _survivors(
         ahead = int(min(max(STRAGGLERS // len(waiting), 1), count + 4, around.n - taken))
         offsets = np.array([neighbours.take(waiting) for _ in range(ahead)])
         points = around.about(np.concatenate(around.x[rows[waiting]] + offsets))
-        alive, labels = _judged(points, rounds, cell)
+        alive, labels = _judged(points, rounds, vote)
         for step in range(ahead):
             owners = waiting[alive % len(waiting)]
             due = (alive // len(waiting) == step) & (found[owners] < count)
@@ -73,12 +70,12 @@ def _survivors(
     return chances, found == count
 
 
-def _judged(points: Surroundings, rounds: int, cell: Cell) -> tuple[Array, Array]:
+def _judged(points: Surroundings, rounds: int, vote: Vote) -> tuple[Array, Array]:
     """Which points survive, and their labels given that; a label short of 1 is the reject class."""
     alive, labels = np.arange(len(points.x)), points.posterior
     for earlier in range(rounds):
-        judges, enough = _survivors(points, alive, cell.k, earlier, cell)
-        (verdict,) = outcomes(judges, [cell.quorum], points.rng)
+        judges, enough = _survivors(points, alive, vote.k, earlier, vote)
+        (verdict,) = outcomes(judges, [vote], points.rng)
         verdict = np.where(enough[:, None], verdict, 1)  # with too few judges, a point stays
         labels = labels * verdict
         survival = labels.sum(axis=1) + np.maximum(1 - verdict.sum(axis=1), 0)

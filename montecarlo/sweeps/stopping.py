@@ -9,19 +9,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from montecarlo.engines.cell import Cell, Precision
+from montecarlo.engines.cell import LEAST_UNITS, Cell, Precision
+from montecarlo.engines.choice import ENGINES
 from montecarlo.engines.estimate import Moments, Sums
 from montecarlo.engines.result import Result, result_of
-from montecarlo.sweeps.grid import ENGINES
-from theory.basics import Array
+from theory import Array
 
 log = logging.getLogger(__name__)
 LONG = 120  # seconds; a cell that will take longer says so
 PILOT = 1.0  # seconds of work, by which its pace and its variance are known well enough to say
 
 
-class Tally:
-    """Cells that one stream of blocks serves."""
+class Series:
+    """The blocks that serve one family of cells."""
 
     def __init__(self, cells: list[Cell], precision: Precision, threads: int) -> None:
         self.cells, self.precision, self.engine = cells, precision, ENGINES[cells[0].engine]
@@ -71,10 +71,10 @@ class Tally:
         assert self.precision.se
         if self._added < self._checkpoint:
             return
-        enough = units >= self.engine.LEAST_UNITS
+        enough = units >= LEAST_UNITS
         self._looks += bool(enough)
         self._checkpoint += 2 * (1 + self._checkpoint // 10)
-        going, needed = [], self.engine.LEAST_UNITS / units
+        going, needed = [], LEAST_UNITS / units
         for cell in self.cells:
             result = self._result(cell, measures)
             watched = result.estimates.keys() & self.precision.watched

@@ -1,0 +1,185 @@
+"""Exact nearest neighbours, by whichever kernel is fastest for the shape of the data."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+
+from montecarlo.limits import check_k
+from montecarlo.neighbours import line, scan, ties, walk
+from montecarlo.neighbours.simd import LANES
+from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
+from theory import machine
+from theory.basics import Array, InputError, once
+
+# For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
+Finder = Callable[[int, int], tuple[Array, Array]]
+ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
+THREADS_PAY = 3e6  # nanoseconds of search, below which starting threads costs more
+LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
+
+
+class Index:
+    """Finite points, or several samples of equal size one after another, ready to be searched.
+
+    Of two points at one distance the earlier row is the nearer, unless the queries come with keys,
+    by which each then draws its own.
+    """
+
+    def __init__(self, points: Array, samples: int = 1, kernel: str | None = None) -> None:
+        self.samples, self.kernel = samples, kernel
+        self._searches = 0  # an index that is searched again is worth building well
+        self.size, self.dim = len(points) // samples, points.shape[1]
+        # A power of two changes no ranking, and keeps squared distances within range.
+        if not np.isfinite(reach := max(points.max(), -points.min())):
+            raise InputError("a point is NaN or infinite; tails this heavy overflow a float")
+        self._scale = (
+            1.0 if 1e-20 < reach < 1e100 else np.ldexp(1.0, -max(np.frexp(reach)[1], -999))
+        )
+        self.points = points if self._scale == 1 else points * self._scale
+
+    def nearest(self, queries: Array, k: int, keys: Array | None = None) -> Array:
+        """Each query's k nearest rows, nearest first."""
+        found = np.empty((len(queries), k), np.int32)
+        self.search(queries, k, found.__setitem__, keys, ordered=True)
+        return found
+
+    def query(self, queries: Array, k: int, keys: Array | None = None) -> tuple[Array, Array]:
+        """The same rows, and their distances."""
+        rows = self.nearest(queries, k, keys)
+        return rows, self.distances(queries, rows)
+
+    def distances(self, queries: Array, rows: Array) -> Array:
+        """From each query to each of its rows."""
+        squares = np.zeros(rows.shape)
+        for column, asked in zip(self.points.T, queries.T * self._scale, strict=True):
+            squares += (column[rows] - asked[:, None]) ** 2
+        return np.sqrt(squares) / self._scale
+
+    def search(
+        self,
+        queries: Array | None,
+        k: int,
+        visit: Callable[[Array, Array], object],
+        keys: Array | None = None,
+        ordered: bool = False,
+        width: int = 0,
+    ) -> None:
+        """Call `visit(query rows, their neighbours)` on batches that cover the queries.
+
+        The queries are shared equally among the samples, in order. With none, the points
+        themselves are the queries. Neighbours come in any order unless `ordered`, which is slower.
+        A batch is smaller if `visit` makes `width` numbers for each query.
+        """
+        check_k(k, self.size)
+        if not (total := len(self.points if queries is None else queries)):
+            return
+        if queries is not None:
+            if not float(max(queries.max(), -queries.min())) * float(self._scale) <= LARGEST:
+                raise InputError("a query is too far from the points to compare its distances")
+            queries = queries if self._scale == 1 else queries * self._scale
+        self._searches += 1
+        plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
+        kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
+        order, find = plan[kernel](queries, k, ordered)
+        brute_force = self.size * (self.dim + 3) / 60  # about the nanoseconds of a query
+        work = total * (50 + 30 * k + min(brute_force, 20 * 2.0 ** min(self.dim, 30)))
+        jobs = machine.threads() if work > THREADS_PAY else 1
+        step = max(
+            64, min(ENTRIES // max(k, width), -(-total // (4 * jobs)) if jobs > 1 else total)
+        )
+
+        def batch(start: int) -> None:
+            stop = min(start + step, total)
+            rows, (found, tied) = order[start:stop], find(start, stop)
+            if keys is not None and tied.any():
+                own, asked = found[tied], (self.points if queries is None else queries)[rows[tied]]
+                ties.redraw(self.tree, self.points, asked, keys[rows[tied]], own)
+                found[tied] = own
+            visit(rows, found)
+
+        starts = range(0, total, step)
+        if jobs > 1:
+            with ThreadPoolExecutor(jobs) as pool:
+                list(pool.map(batch, starts))
+        else:
+            list(map(batch, starts))
+
+    def _best_kernel(self, queries: Array, k: int) -> str:
+        """The thresholds are where the kernels' measured times cross."""
+        n, d, each = self.size, self.dim, len(queries) // self.samples
+        if d == 1:  # few queries do not repay a sort, and copies would waste it
+            few = each * (30 + k) < n and self._searches == 1
+            first = self.points[:24, 0].tolist()
+            return "tree" if few or len(set(first)) < len(first) else "line"
+        if k == 1 and n < 200:
+            return "tree"
+        if n < 12 * k * d:
+            return "scan"
+        if d < 5:
+            return "tree"
+        if each > max(200 * LANES, 8 * d**2):
+            # How well a tree prunes depends on the data, and this many queries pay for a trial.
+            share = walk.share_looked_at(self.tree, queries[:24], k)
+            return "scan" if share > 0.12 + 1 / d else "tree"
+        few = each < 25 * LANES and self._searches == 1
+        return "scan" if few or n < 30 * 2**d else "tree"
+
+    @once
+    def _line(self) -> line.Line:
+        return line.Line.of(self.points, self.samples)
+
+    @once
+    def tree(self) -> Tree:
+        return build(self.points, self.samples)
+
+    def _tree_for(self, queries: int) -> Tree:
+        """Few queries do not repay a deep tree: a level costs as much as several looks."""
+        leaf_size = 6 * self.size * self.samples // queries
+        if leaf_size < 2 * usual_leaf(self.dim) or self._searches > 1 or "tree" in vars(self):
+            return self.tree
+        return build(self.points, self.samples, leaf_size)
+
+    @once
+    def _blocks(self) -> scan.Blocks:
+        return scan.Blocks.of(self.points, self.samples)
+
+    @once
+    def _apart(self) -> list[Tree]:
+        if self.samples == 1:
+            return [self.tree]
+        return [build(sample, 1) for sample in np.split(self.points, self.samples)]
+
+    def _by_line(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        if not self._line.distinct:  # the sort does not keep equal points in the order of rows
+            return self._by_tree(queries, k, ordered)
+        asked = self._line if queries is None else line.Line.of(queries, self.samples)
+        return asked.rows[:, 1:-1].ravel(), partial(
+            line.along, self._line, asked, k=k, ordered=ordered
+        )
+
+    def _by_tree(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        tree = self._tree_for(len(self.points if queries is None else queries))
+        routed = home_leaves(tree) if queries is None else route(tree, queries, self.samples)
+        columns, rows, homes = routed
+        return rows, partial(walk.walk, tree, columns, homes, k=k, ordered=ordered)
+
+    def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        blocks = self._blocks
+        points = np.ascontiguousarray(self.points) if ordered and k > 1 else self.points
+        queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
+        each = len(queries) // self.samples
+
+        def find(start: int, stop: int) -> tuple[Array, Array]:
+            found, tied = scan.scan(blocks, points, queries, start, stop, k, ordered)
+            left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
+            for sample in np.unique(left // each):
+                own = left[left // each == sample]
+                columns, order, homes = route(tree := self._apart[sample], queries[own], 1)
+                at = own[order[: len(own)]] - start
+                found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k, ordered)
+                found[at] += sample * self.size
+            return found, tied
+
+        return np.arange(len(queries), dtype=np.int32), find
