@@ -12,6 +12,7 @@ from montecarlo.claims import CLAIMS
 from montecarlo.claims.verdicts import Check
 from montecarlo.neighbours import Index
 from montecarlo.rules.editing import Edited, Editing
+from montecarlo.rules.judging import Judged
 from montecarlo.rules.voting import decide, fresh_keys
 from tests.support import REFERENCE
 from theory.nearest import cover_hart, tangent, two_class_error

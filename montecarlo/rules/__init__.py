@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from montecarlo.rules.rule import Rule
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # which cannot see what is loaded below; naming a module shows its parameters
+    from . import condense, edit_reject, fewest_errors, fisher, holdout, knn  # noqa: I001, F401
+    from . import least_squares, multiedit, perceptron, reject, wilson  # noqa: F401
 
-    def __getattr__(module: str) -> Any:
-        """Every module is loaded below, which a type checker cannot see."""
+    def __getattr__(module: str) -> Any: ...
 
 
 RULES: dict[str, type[Rule]] = {
