@@ -8,6 +8,7 @@ from .estimators import Condense as Condense
 from .estimators import EditReject as EditReject
 from .estimators import FewestErrors as FewestErrors
 from .estimators import Fisher as Fisher
+from .estimators import HoKashyap as HoKashyap
 from .estimators import Holdout as Holdout
 from .estimators import LeastSquares as LeastSquares
 from .estimators import Multiedit as Multiedit

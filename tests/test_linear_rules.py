@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import optimize
 from sklearn import linear_model
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -109,3 +110,30 @@ def test_the_heuristic_is_named_and_improves_on_fisher():
     rule = mc.FewestErrors().fit(X, Y)
     assert "descent" in rule.method_
     assert rule.score(X, Y) > mc.Fisher().fit(X, Y).score(X, Y)
+
+
+def test_ho_kashyap_on_small_inputs():
+    rule = mc.HoKashyap().fit([2, 3, 20, 0, 1], [0, 0, 0, 1, 1])
+    assert (rule.separable_, rule.updates_) == (True, 3)
+    assert mc.HoKashyap(passes=2).fit([2, 3, 20, 0, 1], [0, 0, 0, 1, 1]).separable_ is None
+    xor = mc.HoKashyap().fit([(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1])
+    assert (xor.separable_, xor.updates_) == (False, 0)
+
+
+@pytest.mark.parametrize("d", [1, 2, 6])
+def test_what_ho_kashyap_proves_is_what_a_linear_programme_finds(d):
+    problem, verdicts = load_problem(f"gaussians:d={d},shift=3"), []
+    for seed in range(60):
+        x, y = problem.sample(n := 20 + 5 * d, seed)
+        exists = optimize.linprog(np.zeros(d + 1), -signed(x, y), -np.ones(n), bounds=(None, None))
+        rule = mc.HoKashyap(5000).fit(1e6 + x * 10.0 ** np.arange(d), y)
+        assert rule.separable_ in (exists.success, None)
+        assert rule.converged_ == (rule.score(1e6 + x * 10.0 ** np.arange(d), y) == 1)
+        verdicts.append(rule.separable_)
+    assert min(verdicts.count(True), verdicts.count(False)) > verdicts.count(None)
+
+
+def test_ho_kashyap_in_a_sweep():
+    apart, mixed = mc.sweep(["separable", "flat"], "ho-kashyap", 40, se=0.01).to_dict("records")
+    assert (apart["converged"], mixed["proved"]) == (1, 1)
+    assert mixed["converged"] < 0.2

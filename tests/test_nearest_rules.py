@@ -16,6 +16,7 @@ from theory import InputError, load_problem
 ALL = [
     mc.KNN(3), mc.Reject(3, 2), mc.Wilson(3), mc.Holdout(), mc.Multiedit(), mc.Condense(),
     mc.EditReject(3, 2), mc.Fisher(), mc.LeastSquares(), mc.Perceptron(20), mc.FewestErrors(),
+    mc.HoKashyap(),
 ]  # fmt: skip
 
 
