@@ -168,7 +168,7 @@ def test_a_table_is_scipys_own_distribution(law):
         (subclass(lambda _, x: 4 * x - 1, a=0, b=1), "negative"),
         (stats.gamma, "with its parameters"),
         (stats.gamma(np.inf), "invalid parameters"),
-        (stats.poisson(2), "not a continuous"),
+        (stats.dirichlet([1, 2]), "not a distribution"),
         ([stats.norm(), stats.norm(1)], r"list of \(weight"),
     ],
 )

@@ -80,7 +80,6 @@ def test_a_query_far_out_has_a_posterior():
         (PAIR.format(NORMAL), "mixed dimensions: 1 and 2"),
         (PAIR.format('family = "norm"\nloc = [0, 0]\nscale = [1]'), "mixed dimensions"),
         (PAIR.format('family = "nrom"'), "unknown family 'nrom'.*did you mean 'norm'"),
-        (PAIR.format('family = "poisson"\nmu = 1'), "not a continuous"),
         (PAIR.format('family = "norm"\nmean = 1'), "unknown key 'mean'"),
         (PAIR.format('family = "norm"\nscale = -1'), "invalid parameters"),
         (PAIR.format('family = "norm"\nloc = nan'), "invalid parameters"),

@@ -12,7 +12,8 @@ from scipy import special, stats
 from scipy.optimize import elementwise
 
 from theory.basics import Array, InputError, Integral
-from theory.distributions import Mixture
+from theory.distributions import Atoms, Mixture
+from theory.integration import beside_atoms
 from theory.integration.adaptive import integrate
 from theory.integration.quadrature import landmarks, on_line, on_plane
 from theory.integration.reduction import cylindrical, spherical
@@ -21,13 +22,15 @@ from theory.problems.problem import Problem
 from theory.rejecting import rates_of, reaches_quorum
 from theory.votes import majority
 
+MOST_ATOMS = 2000  # each query sorts them all
+
 
 class Intervals:
     """Balls on the line."""
 
     def __init__(self, mixture: Mixture) -> None:
         self.queries, self.tolerance = mixture, 1e-10
-        self.average = partial(on_line, mixture, tolerance=1e-9)
+        self.average: Callable[..., Integral] = partial(on_line, mixture, tolerance=1e-9)
         self._axes = [component.axes[0] for component in mixture.components]
         self._landmarks = landmarks(self._axes)
 
@@ -42,6 +45,71 @@ class Intervals:
 
     def landmark_radii(self, x: Array) -> Array:
         return abs(x - self._landmarks)
+
+
+class IntervalsWithAtoms(Intervals):
+    """Ties are broken at random, so a ball that reaches an atom takes in its mass little by little.
+    Here that takes a `stretch` of the radius, during which the ball itself stays as it is."""
+
+    def __init__(self, mixture: Mixture) -> None:
+        (self._points, masses), (_, rest) = mixture.atoms, mixture.continuous
+        if len(self._points) > MOST_ATOMS:
+            raise InputError(f"an exact value at finite n takes at most {MOST_ATOMS:,} atoms")
+        self._masses = masses / mixture.weights[:, None]
+        self.queries, self.tolerance = mixture, 1e-10
+        self._spread = [not isinstance(part, Atoms) for part in mixture.components]
+        self._axes = [part.axes[0] for part in rest.components] if rest else []
+        self._landmarks = landmarks(self._axes)
+        self._stretch = min(part.axes[0].scale for part in mixture.components)
+        self.average = lambda g: beside_atoms(
+            mixture, g, partial(on_line, g=g, tolerance=1e-9, marks=self._points)
+        )
+
+    def masses(self, x: Array, radius: Array) -> Array:
+        within, masses, _ = self._reached(x, radius)
+        if self._axes:
+            masses[self._spread] = super().masses(x, within)
+        return masses
+
+    def growth(self, x: Array, radius: Array) -> Array:
+        within, _, growth = self._reached(x, radius)
+        if self._axes:
+            growth[self._spread] = super().growth(x, within) * ~growth.any(axis=0)
+        return growth
+
+    def landmark_radii(self, x: Array) -> Array:
+        distances, _ = self._shells(x[:, 0])
+        marks, passed = abs(x - self._landmarks), np.arange(distances.shape[1])
+        marks += self._stretch * np.sum(distances[:, None] < marks[..., None], axis=-1)
+        return np.c_[
+            marks, distances + self._stretch * passed, distances + self._stretch * (passed + 1)
+        ]
+
+    def _shells(self, x: Array) -> tuple[Array, Array]:
+        """Each query's distinct distances to atoms, then ∞; and each component's mass at each."""
+        order = np.argsort(apart := abs(x[:, None] - self._points.T), axis=1)
+        apart, rows = np.take_along_axis(apart, order, axis=1), np.arange(len(x))[:, None]
+        shell = np.cumsum(np.diff(apart, axis=1, prepend=-1) > 0, axis=1) - 1
+        distances = np.full((len(x), apart.shape[1] + 1), np.inf)
+        distances[rows, shell], slots = apart, (rows * distances.shape[1] + shell).ravel()
+        masses = [np.bincount(slots, own[order].ravel(), distances.size) for own in self._masses]
+        return distances, np.reshape(masses, (-1, *distances.shape))
+
+    def _reached(self, x: Array, radius: Array) -> tuple[Array, Array, Array]:
+        """The ball's true radius, the atoms' masses in it, and their growth."""
+        distinct, query = np.unique(x[:, 0], return_inverse=True)
+        distances, masses = self._shells(distinct)
+        low, high = np.zeros(len(x), int), np.full(len(x), distances.shape[1] - 1)
+        while (low < high).any():  # for the first shell that is not yet full
+            middle = (low + high) // 2
+            full = distances[query, middle] + self._stretch * (middle + 1) <= np.minimum(
+                radius, 1e300
+            )
+            low, high = np.where(full, middle + 1, low), np.where(full, high, middle)
+        left, edge, own = radius - self._stretch * low, distances[query, low], masses[:, query, low]
+        filled = np.clip((np.minimum(left, 1e300) - edge) / self._stretch, 0, 1)
+        inside = (masses.cumsum(axis=-1) - masses)[:, query, low] + filled * own
+        return np.minimum(left, edge), inside, own * (filled > 0) / self._stretch
 
 
 class Spheres:
@@ -111,10 +179,12 @@ def finite_rates(
         )
     if not 1 <= k <= n:
         raise InputError(f"k = {k} must be from 1 to n = {n}")
-    mixture = problem.mixture
+    mixture, observed = problem.mixture, problem.observed
     if k == n:
-        return problem.expect(lambda eta: rates(np.broadcast_to(mixture.priors, eta.shape), eta))
-    balls = Intervals(mixture) if mixture.dim == 1 else Spheres(mixture)
+        priors = observed(mixture.priors)
+        return problem.expect(lambda eta: rates(np.broadcast_to(priors, eta.shape), eta))
+    on_the_line = IntervalsWithAtoms if mixture.has_atoms else Intervals
+    balls = on_the_line(mixture) if mixture.dim == 1 else Spheres(mixture)
     law = k + 1, float(n - k)
     levels = stats.beta.ppf([balls.tolerance / 100, 0.01, 0.7, 1 - balls.tolerance / 100], *law)
 
@@ -125,7 +195,9 @@ def finite_rates(
             mass = np.clip(joint.sum(axis=0), 1e-300, 1)
             density = stats.beta.pdf(mass, *law) * radius
             density *= mixture.weights @ balls.growth(x[i], radius)
-            return np.c_[np.ones(len(i)), rates((joint / mass).T, eta[i])] * density[:, None]
+            return (
+                np.c_[np.ones(len(i)), rates(observed((joint / mass).T), eta[i])] * density[:, None]
+            )
 
         span = np.array([_log_radius(balls, mixture.weights, x, level, k) for level in levels]).T
         marks = np.log(np.maximum(balls.landmark_radii(x), 1e-300))

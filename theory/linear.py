@@ -12,7 +12,8 @@ from scipy import optimize, special
 
 from theory import integration
 from theory.basics import Array, InputError, Integral
-from theory.distributions import Mixture
+from theory.distributions import Gaussian, Mixture, Product
+from theory.integration import FULL
 from theory.integration.projection import chance_positive
 from theory.problems.problem import Problem
 
@@ -41,53 +42,57 @@ def has_exact_error(problem: Problem) -> bool:
     return isinstance(law, Mixture) and law.classes == 2 and (law.gaussian or law.dim == 1)
 
 
-def exact_error(problem: Problem, a: ArrayLike) -> Array:
-    """The error of two-class rules, one along each last axis of `a`, where `has_exact_error`.
+def exact_error(problem: Problem, a: ArrayLike, loss: ArrayLike | None = None) -> Array:
+    """The error of two-class rules, one along each last axis of `a`, where `has_exact_error`. With
+    a loss, their risk.
 
     Under a Gaussian, a·y is normal with mean w₀ + w·μ and variance wᵀΣw.
     """
     a, mixture = np.asarray(a, float), problem.mixture
-    w0, w, error = a[..., 0], a[..., 1:], np.zeros(a.shape[:-1])
-    for part, weight, label in zip(
-        mixture.components, mixture.weights, mixture.labels, strict=True
-    ):
+    w0, w, chances = a[..., 0], a[..., 1:], []
+    for part, label in zip(mixture.components, mixture.labels, strict=True):
         side = 1 - 2 * int(label)
         with np.errstate(divide="ignore", invalid="ignore"):
             if mixture.gaussian:
                 spread = np.sqrt(np.sum(w @ part.cov * w, axis=-1))
                 wrong = special.ndtr(-side * (w0 + w @ part.mean) / spread)
-            else:
-                cut = -w0 / w[..., 0]
+            else:  # an atom on the cut goes to the second class
+                cut = np.where(w[..., 0] > 0, cut := -w0 / w[..., 0], np.nextafter(cut, -np.inf))
                 wrong = np.where(side * w[..., 0] > 0, part.axes[0].cdf(cut), part.axes[0].sf(cut))
-        error += weight * np.where(w.any(axis=-1), wrong, (w0 > 0) == label)
-    return error
+        chances.append(np.where(w.any(axis=-1), wrong, (w0 > 0) == label))
+    return _total(mixture, np.stack(chances, axis=-1), loss)
 
 
-def linear_error(problem: Problem, a: ArrayLike) -> Integral:
-    """The error of a two-class rule, or of a linear machine, on any problem."""
-    a = np.asarray(a, float)
+def _total(mixture: Mixture, wrong: Array, loss: ArrayLike | None) -> Array:
+    """From each component's chance of the wrong decision, along the last axis."""
+    if loss is not None:
+        costs, labels = np.asarray(loss), mixture.labels
+        wrong = wrong * costs[labels, 1 - labels] + (1 - wrong) * costs[labels, labels]
+    return np.sum(wrong * mixture.weights, axis=-1)
+
+
+def linear_error(problem: Problem, a: ArrayLike, loss: ArrayLike | None = None) -> Integral:
+    """The error of a two-class rule, or of a linear machine, on any problem; or its risk."""
+    a, mixture, scale = np.asarray(a, float), problem.mixture, np.max(1 if loss is None else loss)
     if a.ndim == 2 and len(a) == 2:
         a = a[0] - a[1]
     if a.ndim == 1 and has_exact_error(problem):
-        return Integral(float(exact_error(problem, a)), ROUNDING)
-    if (
-        a.ndim == 1
-        and problem.classes == 2
-        and (found := _by_projection(problem.mixture, a)).accuracy < integration.FULL.accuracy
-    ):
-        return found
+        return Integral(float(exact_error(problem, a, loss)), ROUNDING * scale)
+    projects = all(isinstance(part, Gaussian | Product) for part in mixture.components)
+    if a.ndim == 1 and problem.classes == 2 and projects:
+        first, accuracies = np.array([chance_positive(part, a) for part in mixture.components]).T
+        # It is quick and close, unless a tail is too heavy for a lattice.
+        if (accuracy := mixture.weights @ accuracies) < (
+            1e-6 if mixture.dim == 2 else FULL.accuracy
+        ):
+            wrong = np.where(mixture.labels == 0, 1 - first, first).clip(0, 1)
+            return Integral(float(_total(mixture, wrong, loss)), float(accuracy * scale))
 
-    def wrong(x: Array, eta: Array) -> Array:
-        return 1 - eta[np.arange(len(x)), decide(a, x)]
+    def cost(x: Array, eta: Array) -> Array:
+        costs = 1 - eta if loss is None else eta @ np.asarray(loss)
+        return costs[np.arange(len(x)), decide(a, x)]
 
-    return integration.average(problem.mixture, wrong, problem.effort)
-
-
-def _by_projection(mixture: Mixture, a: Array) -> Integral:
-    """Quick and close, unless a tail is too heavy for a lattice."""
-    first, accuracies = np.array([chance_positive(part, a) for part in mixture.components]).T
-    wrong = np.where(mixture.labels == 0, 1 - first, first).clip(0, 1)
-    return Integral(float(mixture.weights @ wrong), float(mixture.weights @ accuracies))
+    return integration.average(mixture, cost, problem.effort)
 
 
 def solve_scatter(scatter: Array, b: Array) -> Array:

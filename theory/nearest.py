@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from scipy import integrate, optimize, special, stats
 
 from theory.basics import Array, InputError
+from theory.distributions.radial import log_ball_volume
 from theory.votes import as_posteriors, binomial_tail, majority, minority
 
 
@@ -28,6 +29,12 @@ def bayes_error(eta: ArrayLike) -> Array:
 def nn_error(eta: ArrayLike) -> Array:
     """1 − Σ η_i²: in the limit, 1-NN decides class i with probability η_i."""
     return knn_error(eta, 1)
+
+
+def noisy_nn_error(eta: ArrayLike, noise: float) -> Array:
+    """P + ε(1 − cP/(c − 1)), when each training label becomes another with the chance ε."""
+    clean, classes = nn_error(eta), np.shape(eta)[-1]
+    return clean + noise * (1 - classes * clean / (classes - 1))
 
 
 def knn_error(eta: ArrayLike, k: int) -> Array:
@@ -79,6 +86,22 @@ def root_k_bound(bayes: ArrayLike, k: int) -> Array:
     return np.asarray(bayes, float) + 1 / np.sqrt(k * np.e)
 
 
+def three_vote_error(eta: ArrayLike) -> Array:
+    """pq + 4p²q², the limit of 3-NN with two classes."""
+    pq = np.prod(as_posteriors(eta), axis=-1)
+    return pq + 4 * pq**2
+
+
+def ratio_bound(k: int) -> float:
+    """The most that P_k/P* can be, for odd k: (17 + 7√7)/27 at k = 3, and at most 1 + 1/√k."""
+    return (17 + 7 * np.sqrt(7)) / 27 if k == 3 else 1 + 1 / np.sqrt(k)
+
+
+def leave_one_out_bound(n: int, k: int) -> float:
+    """(6k + 1)/N, above the mean square of the leave-one-out error less the sample's own."""
+    return (6 * k + 1) / n
+
+
 def too_few_in_ball(mass: ArrayLike, n: int | Array, k: int = 1) -> Array:
     """The chance that a ball holds fewer than k of n points; for k = 1, (1 − mass)^n."""
     return special.betaincc(k, n - k + 1, mass)
@@ -91,7 +114,7 @@ def gap_exponent(d: int) -> float:
 
 def triangular_gap(n: ArrayLike, d: int) -> Array:
     """1-NN's P_N − P on the triangular problem, to first order. It all comes from two faces."""
-    constant = special.gamma(1 + 2 / d) * (2 ** (2 / d) - 1) / _ball_volume(d) ** (2 / d)
+    constant = special.gamma(1 + 2 / d) * (2 ** (2 / d) - 1) / np.exp(2 / d * log_ball_volume(d))
     return constant * np.asarray(n, float) ** gap_exponent(d)
 
 
@@ -108,14 +131,10 @@ def gaussian_gap(n: ArrayLike, d: int, shift: float, k: int = 1) -> Array:
         h = np.mean(stats.norm.pdf(t, [-shift / 2, shift / 2]))
         return h ** (1 - 2 / d) * t * (p - q) * p * q * k * stats.binom.pmf(k // 2, k - 1, p)
 
-    radii = special.poch(k + 1, 2 / d) / (2 * (d + 2) * _ball_volume(d) ** (2 / d))
+    radii = special.poch(k + 1, 2 / d) / (2 * (d + 2) * np.exp(2 / d * log_ball_volume(d)))
     across = (2 * np.pi) ** ((d - 1) / d) * (1 - 2 / d) ** (-(d - 1) / 2)
     along = 2 * integrate.quad(integrand, 0, np.inf)[0]
     return 2 * shift * radii * across * along * np.asarray(n, float) ** gap_exponent(d)
-
-
-def _ball_volume(d: int) -> float:
-    return np.pi ** (d / 2) / special.gamma(d / 2 + 1)
 
 
 def triangular_nn_error(n: ArrayLike) -> Array:

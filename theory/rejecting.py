@@ -3,6 +3,8 @@
 Each `*_rates` function gives, along a last axis, the chance of an error and of a reject.
 """
 
+from math import comb
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -56,6 +58,13 @@ def edit_reject_rates(eta: ArrayLike, k: int, quorum: int) -> Array:
     """The limit of 1-NN after independent (k, k′) judges."""
     eta = as_posteriors(eta)
     return rates_of(edit_reject_decisions(eta, k, quorum), eta)
+
+
+def devijver_rates(eta: ArrayLike, m: int) -> Array:
+    """The (2m, m + 1) rule with two classes: Σ C(2j − 2, j − 1)(pq)^j/j, and C(2m, m)(pq)^m."""
+    pq = np.prod(as_posteriors(eta), axis=-1)
+    error = sum(comb(2 * j - 2, j - 1) / j * pq**j for j in range(1, m + 1))
+    return np.stack([error, comb(2 * m, m) * pq**m], axis=-1)
 
 
 def chow_rates(eta: ArrayLike, t: float) -> Array:

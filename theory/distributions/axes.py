@@ -78,6 +78,11 @@ class Axis:
                 found[point] = float(near)
         return found
 
+    @property
+    def unresolved(self) -> float:
+        """The mass that its distribution function may misplace."""
+        return 0.0
+
     def resolved_from(self, point: float) -> float:
         """A distance from the point that floats still resolve to six digits."""
         return max(2.0**22 * self._spacing(point), 1e-30 * self.scale)

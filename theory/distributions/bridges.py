@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from theory.basics import Array
+from theory.distributions.atoms import Atoms
 from theory.distributions.axes import Axis
 from theory.distributions.components import Component, Gaussian, Product
 from theory.distributions.mixture import Mixture
@@ -63,6 +64,8 @@ def _near_pairs(mixture: Mixture) -> list[tuple[int, int]]:
     """Pairs of components of different classes; of very many, the nearest by their quartiles."""
     labels = mixture.labels.tolist()
     pairs = [(i, j) for i, j in combinations(range(len(labels)), 2) if labels[i] != labels[j]]
+    spread = [not isinstance(part, Atoms) for part in mixture.components]
+    pairs = [(i, j) for i, j in pairs if spread[i] and spread[j]]
     if len(pairs) <= MOST_PAIRS:
         return pairs
     levels = np.array([0.25, 0.75])

@@ -1,4 +1,4 @@
-"""SciPy's continuous families, by name and with their parameters checked."""
+"""SciPy's families, by name and with their parameters checked."""
 
 import copy
 import re
@@ -11,16 +11,29 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from theory.basics import InputError
+from theory.distributions.atoms import Atoms, on_integers, product_of
 from theory.distributions.axes import Axis, Normal, Student, Trapezoid
-from theory.distributions.components import Component, check_size, independent
+from theory.distributions.components import Component, Gaussian, Product, check_size, independent
+from theory.distributions.radial import Ball, MultivariateT
 
 KINDS: dict[str, type[Axis]]
 KINDS = {"norm": Normal, "uniform": Trapezoid, "triang": Trapezoid, "trapezoid": Trapezoid}
 KINDS |= {"t": Student, "cauchy": Student}
-SCIPYS = [name for name, f in vars(stats).items() if isinstance(f, stats.rv_continuous)]
+SCIPYS = [
+    name
+    for name, f in vars(stats).items()
+    if isinstance(f, stats.rv_continuous | stats.rv_discrete)
+]
 TEXTBOOK_NAMES = {
     "norm": ("normal", "gaussian", "gauss"),
     "multivariate_normal": ("multivariate gaussian", "mvn", "mvnorm"),
+    "multivariate_t": ("multivariate student", "mvt"),
+    "ball": ("disc", "disk", "uniform ball"),
+    "binom": ("binomial",),
+    "nbinom": ("negative binomial",),
+    "geom": ("geometric",),
+    "hypergeom": ("hypergeometric",),
+    "randint": ("discrete uniform",),
     "expon": ("exponential", "exp"),
     "lognorm": ("lognormal",),
     "truncnorm": ("truncated normal",),
@@ -47,7 +60,7 @@ def family_name(written: str) -> str:
         return known[_letters(written)]
     close = get_close_matches(_letters(written)[:40], known, n=1)
     hint = f"; did you mean {known[close[0]]!r}?" if close else ""
-    raise InputError(f"unknown family {written[:60]!r}: not a continuous scipy.stats family{hint}")
+    raise InputError(f"unknown family {written[:60]!r}: not a family of scipy.stats{hint}")
 
 
 def _letters(name: str) -> str:
@@ -61,7 +74,22 @@ def axis(name: str, /, *positional: float, **named: float) -> Axis:
 
 def product(name: str, /, *positional: ArrayLike, **named: ArrayLike) -> Component:
     """The same, where a list of values for a parameter makes independent coordinates."""
-    return independent(axes_of(_family(name), *positional, **named, scipys=True))
+    if isinstance(family := _family(name), stats.rv_discrete):
+        return atoms_of(family, *positional, **named)
+    return independent(axes_of(family, *positional, **named, scipys=True))
+
+
+def atoms_of(family: Any, /, *positional: Any, **named: Any) -> Atoms:
+    """Of a discrete family."""
+    coordinates = []
+    for *shapes, loc in _rows(family, positional, named):
+        if hasattr(family, "xk"):  # made from a list of values
+            values, chances = family.xk, family.pk
+        else:
+            median = float(family.median(*shapes))
+            values, chances = on_integers(family(*shapes).pmf, median, family.name)
+        coordinates.append((values + loc, chances))
+    return product_of(coordinates)
 
 
 @cache
@@ -82,16 +110,24 @@ def settings_of(family: Any) -> dict[str, Any]:
 
 
 def parameters_of(family: Any) -> list[str]:
-    return [*(family.shapes or "").replace(",", " ").split(), "loc", "scale"]
+    moves = ["loc"] if isinstance(family, stats.rv_discrete) else ["loc", "scale"]
+    return (family.shapes or "").replace(",", " ").split() + moves
 
 
 def axes_of(
     family: Any, /, *positional: Any, scipys: bool = False, **named: Any
 ) -> tuple[Axis, ...]:
     """An axis for each value of the parameters. SciPy's own families may take a faster kind."""
+    make, rows = _fastest if scipys else Axis, _rows(family, positional, named)
+    return tuple(make(family, tuple(shapes), loc, scale) for *shapes, loc, scale in rows)
+
+
+def _rows(family: Any, positional: tuple[Any, ...], named: dict[str, Any]) -> list[list[float]]:
+    """Each coordinate's parameters, checked and in SciPy's order."""
     name, keys = family.name, parameters_of(family)
     spelt = {key.lower(): key for key in keys} | {key: key for key in keys}
-    given = {"loc": 0.0, "scale": 1.0} | dict(zip(keys, positional, strict=False))
+    given: dict[str, Any] = {key: float(key == "scale") for key in ("loc", "scale") if key in keys}
+    given |= dict(zip(keys, positional, strict=False))
     given |= {spelt.get(key, key): value for key, value in named.items()}
     if unknown := given.keys() - keys:
         raise InputError(f"unknown key {min(unknown)!r}: {name} takes {', '.join(keys)}")
@@ -106,8 +142,7 @@ def axes_of(
     rows = np.column_stack(np.broadcast_arrays(*values)).tolist()
     for row in rows:
         _check(family, row)
-    make = _fastest if scipys else Axis
-    return tuple(make(family, tuple(shapes), loc, scale) for *shapes, loc, scale in rows)
+    return rows
 
 
 def _check(family: Any, values: list[float]) -> None:
@@ -127,3 +162,18 @@ def _fastest(family: Any, shapes: tuple[float, ...], loc: float, scale: float) -
     if family.name == "levy_stable" and shapes[0] == 1:  # in SciPy's S1 the scale moves it too
         loc += float(2 * shapes[1] * scale * np.log(scale) / np.pi)
     return KINDS.get(family.name, Axis)(family, shapes, loc, scale)
+
+
+def ball(center: ArrayLike, radius: Any = 1.0) -> Component:
+    """Uniform within a radius of a centre."""
+    check_size(np.size(center), 1)
+    found = Ball(center, radius)
+    return found if found.dim > 1 else product("uniform", found.axes[0].loc, found.axes[0].scale)
+
+
+def multivariate_t(loc: ArrayLike, shape: ArrayLike = 1.0, df: Any = 1.0) -> Component:
+    check_size(np.size(loc), 1)
+    if np.all(df == np.inf):
+        return Gaussian(loc, shape)
+    found = MultivariateT(loc, shape, df)
+    return found if found.dim > 1 else Product(found.axes)

@@ -10,12 +10,14 @@ import numpy as np
 from scipy import stats
 
 from theory.basics import Array, InputError
+from theory.distributions.atoms import on_integers, product_of
 from theory.distributions.axes import DEPTHS, Axis
 from theory.distributions.components import Component, Gaussian, Product
-from theory.distributions.families import axes_of, product, settings_of
+from theory.distributions.families import atoms_of, axes_of, multivariate_t, product, settings_of
 from theory.distributions.tabulated import Tabulated
 
 MULTIVARIATE_NORMAL = type(stats.multivariate_normal())
+MULTIVARIATE_T = type(stats.multivariate_t())
 NEWER_METHODS = ("pdf", "cdf", "ccdf", "icdf", "iccdf", "support")
 LEVELS = np.r_[DEPTHS[::8], np.arange(1, 64) / 64, 1 - DEPTHS[::8]]
 DERIVED_NOISE = 1e-10  # in a density that SciPy takes from a CDF, by differences over 1e-5
@@ -31,17 +33,23 @@ def parts_of(law: Any) -> list[tuple[float, Component]]:
 
 
 def _component(law: Any) -> Component:
-    if isinstance(law, Gaussian | Product):
+    if isinstance(law, Component):
         return law
     if type(law) is MULTIVARIATE_NORMAL:
         return Gaussian(law.mean, law.cov)
+    if type(law) is MULTIVARIATE_T:
+        return multivariate_t(law.loc, law.shape, law.df)
+    if isinstance(law, stats.rv_discrete) and not law.numargs:
+        return atoms_of(law)
+    if isinstance(getattr(law, "dist", None), stats.rv_discrete):
+        return atoms_of(law.dist, *law.args, **law.kwds)
     if isinstance(law, stats.rv_continuous) and not law.numargs:
         return _classic(law)
     if isinstance(getattr(law, "dist", None), stats.rv_continuous):
         return _classic(law.dist, *law.args, **law.kwds)
     if not isinstance(law, type) and all(hasattr(law, method) for method in NEWER_METHODS):
         return _newer(law)
-    raise InputError(f"{law!r} is not a continuous distribution of scipy.stats with its parameters")
+    raise InputError(f"{law!r} is not a distribution of scipy.stats with its parameters")
 
 
 def _classic(family: Any, *positional: Any, **named: Any) -> Component:
@@ -108,7 +116,10 @@ def _newer(law: Any) -> Component:
     if ends.ndim > 2 or np.isnan(ends).any():
         raise InputError(f"the parameters of {name} must be valid numbers, or lists of them")
     if np.any(law.pdf(law.median()) == np.inf) and np.any(law.pmf(law.median()) > 0):
-        raise InputError(f"{name} is discrete, and a class needs a density")
+        medians = enumerate(np.ravel(law.median()))
+        return product_of(
+            [on_integers(partial(_coordinate, law.pmf, i), m, name) for i, m in medians]
+        )
     axes = []
     for i, support in enumerate(ends.reshape(2, -1).T):
         own = [partial(_coordinate, getattr(law, method), i) for method in NEWER_METHODS[:5]]
@@ -194,3 +205,10 @@ class Given(Axis):
     def corners(self) -> Array:
         ends = np.array([self.family.a, self.family.b])
         return self.loc + self.scale * np.union1d(ends[np.isfinite(ends)], self.family.table.jumps)
+
+    @property
+    def unresolved(self) -> float:
+        """A table cannot see how much lies within a few floats of a pole."""
+        poles = np.array(list(self.poles))
+        reach = 64 * np.spacing(abs(poles))
+        return float(self.mass(poles - reach, poles + reach).sum())

@@ -10,8 +10,10 @@ import numpy as np
 from scipy import stats
 
 from theory.basics import Array
+from theory.distributions.atoms import LOG_SPIKE, Atoms
 from theory.distributions.axes import Axis
 from theory.distributions.components import Component, Gaussian, LogDensities, independent
+from theory.distributions.radial import Radial
 
 Exponential = Callable[[Array], Array]  # which may overwrite its argument
 
@@ -46,6 +48,37 @@ class Mixture:
     @cached_property
     def has_poles(self) -> bool:
         return not self.gaussian and any(axis.poles for axes in self.columns for axis in axes)
+
+    @cached_property
+    def has_atoms(self) -> bool:
+        return any(isinstance(component, Atoms) for component in self.components)
+
+    @cached_property
+    def atoms(self) -> tuple[Array, Array]:
+        """The points that have mass, and the mass that each component puts on each."""
+        own = {j: part for j, part in enumerate(self.components) if isinstance(part, Atoms)}
+        listed = np.vstack([part.points for part in own.values()])
+        points, places = np.unique(listed, axis=0, return_inverse=True)
+        masses, start = np.zeros((len(self.components), len(points))), 0
+        for j, part in own.items():
+            rows = places.ravel()[start : (start := start + len(part.points))]
+            masses[j, rows] = self.weights[j] * part.probabilities
+        return points, masses
+
+    @cached_property
+    def continuous(self) -> "tuple[float, Mixture | None]":
+        """The mass that is on no atom, and its own distribution."""
+        kept = [j for j, part in enumerate(self.components) if not isinstance(part, Atoms)]
+        share, parts = self.weights[kept].sum(), tuple(self.components[j] for j in kept)
+        rest = Mixture(parts, self.weights[kept] / share, self.labels[kept], self.classes)
+        return float(share), rest if kept else None
+
+    def with_noise(self, confusion: Array) -> "Mixture":
+        """The distribution once class i is labelled j with the chance confusion[i, j]."""
+        weights = self.weights[:, None] * confusion[self.labels]
+        rows, labels = np.nonzero(weights)
+        parts = tuple(self.components[j] for j in rows)
+        return Mixture(parts, weights[rows, labels], labels.astype(np.int16), self.classes)
 
     @cached_property
     def supports(self) -> Array:
@@ -100,6 +133,9 @@ class Mixture:
                 columns[:, members(j)] = correlating @ columns.take(members(j), axis=1)
         for i, apply, values in self._moves:
             apply(columns[i], values[0] if len(values) == 1 else values.take(which), out=columns[i])
+        for j, component in enumerate(self.components):
+            if isinstance(component, Radial | Atoms):
+                columns[:, members(j)] = component.sample(len(members(j)), rng).T
         return columns.T, self.labels.take(which)
 
     @cached_property
@@ -108,9 +144,17 @@ class Mixture:
         return list(zip(*(component.axes for component in self.components), strict=True))
 
     @cached_property
+    def _drawn_columns(self) -> list[tuple[Axis, ...]]:
+        """The same, with a stand-in for each component that draws its own points."""
+        parts = [c for c in self.components if not isinstance(c, Radial | Atoms)]
+        stand_in = parts[0] if parts else Gaussian(np.zeros(self.dim))
+        drawn = [stand_in if isinstance(c, Radial | Atoms) else c for c in self.components]
+        return self.with_components(drawn).columns
+
+    @cached_property
     def _runs(self) -> list[tuple[tuple[Axis, ...], slice]]:
         """Runs of coordinates with the same standard forms, which are drawn together."""
-        forms = [_unless_shared([axis.standard for axis in axes]) for axes in self.columns]
+        forms = [_unless_shared([axis.standard for axis in axes]) for axes in self._drawn_columns]
         runs = [(form, list(run)) for form, run in groupby(range(self.dim), forms.__getitem__)]
         return [(form, slice(run[0], run[-1] + 1)) for form, run in runs]
 
@@ -119,7 +163,7 @@ class Mixture:
         """Each coordinate's scales and then its locations, leaving out those that do nothing."""
         return [
             (i, apply, np.array(values))
-            for i, axes in enumerate(self.columns)
+            for i, axes in enumerate(self._drawn_columns)
             for apply, name in ((np.multiply, "scale"), (np.add, "loc"))
             if (values := _unless_shared([getattr(a, name) for a in axes])) != (apply.identity,)
         ]
@@ -144,6 +188,8 @@ class Mixture:
         for component, weight, label in parts:
             term = np.log(weight / self.priors[label]) + component.log_density(x)
             logs[label] = np.logaddexp(logs[label], term)
+        if self.has_atoms:  # at one of which it is the log probability
+            logs -= LOG_SPIKE * (logs.max(axis=0) > LOG_SPIKE / 2)
         return logs.T
 
     def density_and_posterior(self, x: Array) -> tuple[Array, Array]:

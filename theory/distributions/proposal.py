@@ -9,12 +9,11 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from theory.basics import Array
-from theory.distributions.axes import Trapezoid
-from theory.distributions.bridges import Steps, bridges
-from theory.distributions.components import Component, Gaussian, LogDensities, Product
+from theory.distributions.bridges import bridges
+from theory.distributions.components import Component, LogDensities
+from theory.distributions.halos import Halo, evened, halo_of
 from theory.distributions.mixture import Exponential, Mixture
 from theory.votes import minority
 
@@ -78,12 +77,9 @@ class Proposal:
         return LogDensities(self.parts)
 
     @cached_property
-    def _halos(self) -> list["Tails | Edges"]:
+    def _halos(self) -> list[Halo]:
         informative = np.arange(self.mixture.dim)[self.mixture.informative[0]].tolist()
-        return [
-            Tails(part) if isinstance(part, Gaussian) else Edges(part, informative)
-            for part in (self.parts if self.halo else ())
-        ]
+        return [halo_of(part, informative) for part in (self.parts if self.halo else ())]
 
     @cached_property
     def probe(self) -> Weighted:
@@ -102,70 +98,16 @@ class Proposal:
         return float(errors @ self.probe.weights / errors.sum()) if errors.any() else 0.0
 
 
-@dataclass(frozen=True)
-class Tails:
-    """A Gaussian's Cauchy twin, whose draws reach out to every distance."""
-
-    part: Gaussian
-
-    def move(self, x: Array, rng: np.random.Generator) -> Array:
-        return self.part.mean + (x - self.part.mean) / abs(rng.standard_normal((len(x), 1)))
-
-    def log_density(self, x: Array, own: Array) -> Array:
-        d, peak = self.part.dim, self.part.log_peak
-        level = peak + special.gammaln((d + 1) / 2) + d / 2 * np.log(2) - np.log(np.pi) / 2
-        return level - (d + 1) / 2 * np.log(1 + 2 * (peak - own))
-
-
-@dataclass(frozen=True)
-class Edges:
-    """A product with one coordinate drawn evenly over the depths of its tails and corners."""
-
-    part: Product
-    informative: list[int]  # the coordinates that the posterior depends on
-
-    @cached_property
-    def _ladders(self) -> dict[int, Steps]:
-        """In any far tail neighbours are sparse, but only informative edges alter labels."""
-        cuts = {
-            a: axis.cuts
-            for a, axis in enumerate(self.part.axes)
-            if a in self.informative or not isinstance(axis, Trapezoid)
-        }
-        return {a: Steps(own, np.ones(len(own) - 1)) for a, own in cuts.items()}
-
-    @cached_property
-    def _shares(self) -> Array:
-        informative = np.isin(list(self._ladders), self.informative)
-        return _evened(informative / informative.sum())
-
-    def move(self, x: Array, rng: np.random.Generator) -> Array:
-        chosen, u = rng.choice(list(self._ladders), len(x), p=self._shares), rng.random(len(x))
-        for a, ladder in self._ladders.items():
-            x[chosen == a, a] = ladder.ppf(u[chosen == a])
-        return x
-
-    def log_density(self, x: Array, own: Array) -> Array:
-        logs = np.array([axis.log_density(x[:, a]) for a, axis in enumerate(self.part.axes)])
-        np.maximum(logs, -1e4, out=logs)  # as good as no mass, and it can be taken out of a sum
-        total = logs.sum(axis=0)
-        terms = np.array(
-            [total - logs[a] + ladder.log_density(x[:, a]) for a, ladder in self._ladders.items()]
-        )
-        top = np.maximum(terms.max(axis=0), -1e4)
-        return top + np.log(self._shares @ np.exp(terms - top))
-
-
 @lru_cache(maxsize=64)
 def for_overlaps(mixture: Mixture) -> Proposal:
     """For functions of the posterior: the mixture itself, unless errors are rare."""
-    even = Proposal(mixture, mixture.components, _evened(mixture.weights))
+    even = Proposal(mixture, mixture.components, evened(mixture.weights))
     if even.bayes_error >= RARE:
         return Proposal(mixture, mixture.components, mixture.weights)
     parts, overlaps = bridges(mixture)
     if not parts:
         return even
-    shares = np.r_[even.shares, _evened(overlaps / overlaps.sum())] / 2
+    shares = np.r_[even.shares, evened(overlaps / overlaps.sum())] / 2
     return Proposal(mixture, (*mixture.components, *parts), shares)
 
 
@@ -173,13 +115,9 @@ def for_overlaps(mixture: Mixture) -> Proposal:
 def for_queries(mixture: Mixture) -> Proposal:
     """For a rule's queries: every component however rare, the overlaps, and their halos."""
     found = for_overlaps(mixture)
-    shares = found.shares if errors_are_rare(mixture) else _evened(mixture.weights)
+    shares = found.shares if errors_are_rare(mixture) else evened(mixture.weights)
     return Proposal(mixture, found.parts, shares, HALO)
 
 
 def errors_are_rare(mixture: Mixture) -> bool:
     return for_overlaps(mixture).shares is not mixture.weights
-
-
-def _evened(shares: Array) -> Array:
-    return (shares + 1 / len(shares)) / 2

@@ -75,7 +75,7 @@ class Tabulated:
             if not loose.any():
                 break
             if 2 * loose.sum() + sum(cells.shape[1] for cells in done) > MOST_CELLS:
-                raise InputError("its density is too rough to integrate")
+                raise InputError("its integral is infinite, or it is too rough to integrate")
             start, stop = np.r_[start[loose], middle[loose]], np.r_[middle[loose], stop[loose]]
         cells = np.hstack(done)
         return cells[:, np.argsort(cells[0])]
@@ -154,6 +154,14 @@ class Tabulated:
 def _share(t: Array, tilt: Array) -> Array:
     """Of a cell's mass, in the first t of its width."""
     return t * (1 - tilt * (1 - t))
+
+
+def rough_total(density: Callable[[Array], Array], low: float, high: float) -> float:
+    """The order of the integral of its size, by the midpoint rule."""
+    knots = _first_knots(low, high, np.empty(0))
+    heights = np.nan_to_num(abs(density((knots[1:] + knots[:-1]) / 2)), posinf=np.inf)
+    with np.errstate(over="ignore"):
+        return float(heights @ np.diff(knots))
 
 
 def _first_knots(low: float, high: float, hints: Array) -> Array:

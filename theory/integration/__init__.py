@@ -1,6 +1,7 @@
 """Expectations over a mixture, each with a bound on its numerical error."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ MOST_IN_PLANE = 64  # components; with more, nested panels are dearer than Sobol
 
 def average(mixture: Mixture, g: Integrand, effort: Effort = FULL) -> Integral:
     """E[g(X, posterior at X)]. Off the line, less than the full effort means sampling."""
+    if mixture.has_atoms:
+        return beside_atoms(mixture, g, lambda rest: average(rest, g, effort))
     if mixture.dim == 1:
         return on_line(mixture, g)
     if effort == FULL and _suits_the_plane(mixture):
@@ -26,6 +29,8 @@ def average(mixture: Mixture, g: Integrand, effort: Effort = FULL) -> Integral:
 
 def expect(mixture: Mixture, f: Callable[[Array], Array], effort: Effort = FULL) -> Integral:
     """E[f(posterior)], in as few dimensions as determine the posterior."""
+    if mixture.has_atoms:
+        return beside_atoms(mixture, lambda _, eta: f(eta), lambda rest: expect(rest, f, effort))
     mixture = reduced(mixture)
     if mixture.disjoint:
         return Integral(mixture.priors @ f(np.eye(mixture.classes)), ROUNDING)
@@ -36,6 +41,21 @@ def expect(mixture: Mixture, f: Callable[[Array], Array], effort: Effort = FULL)
     if effort == FULL and mixture.classes == 2 and not errors_are_rare(mixture):
         return by_histogram(mixture, f)
     return by_posteriors(mixture, f, effort)
+
+
+def on_atoms(mixture: Mixture, g: Integrand) -> Any:
+    """The part of E[g] that comes from atoms."""
+    points, masses = mixture.atoms
+    joint = mixture.by_class(masses)
+    total = joint.sum(axis=0)
+    return np.squeeze(total @ g(points, (joint / total).T))[()]
+
+
+def beside_atoms(mixture: Mixture, g: Integrand, over: Callable[[Mixture], Integral]) -> Integral:
+    """The sum over the atoms, and the integral `over` the rest."""
+    share, rest = mixture.continuous
+    value, accuracy = over(rest) if rest else (0, 0)
+    return Integral(on_atoms(mixture, g) + share * value, share * accuracy + ROUNDING)
 
 
 def _suits_the_plane(mixture: Mixture) -> bool:

@@ -6,8 +6,10 @@ be seen. The density is integrated alongside, and whatever it lacks of 1 counts 
 
 from collections.abc import Callable, Iterable
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from theory.basics import Array, Integral
 from theory.distributions import Axis, Gaussian, Mixture
@@ -16,11 +18,13 @@ from theory.integration.adaptive import integrate
 from theory.integration.progress import Progress
 
 Integrand = Callable[[Array, Array], Array]  # of points and their posteriors
-SIGMAS = np.array([-7.5, -3.0, 0.0, 3.0, 7.5])
 ROUNDING = 1e-13
 
 
-def on_line(mixture: Mixture, g: Integrand, tolerance: float = 1e-11) -> Integral:
+def on_line(
+    mixture: Mixture, g: Integrand, tolerance: float = 1e-11, marks: ArrayLike = ()
+) -> Integral:
+    """`marks` are further points at which g may change fast."""
     axes = [component.axes[0] for component in mixture.components]
     beside_poles = poles.slivers(axes)
 
@@ -30,20 +34,22 @@ def on_line(mixture: Mixture, g: Integrand, tolerance: float = 1e-11) -> Integra
             log_density[sliver.holds(x)] = -np.inf
         return _weighted(g, x[:, None], eta, np.exp(log_density))
 
-    edges = np.concatenate([landmarks(axes), *(sliver.ends for sliver in beside_poles)])
+    edges = np.concatenate(
+        [landmarks(axes), np.ravel(marks), *(sliver.ends for sliver in beside_poles)]
+    )
     (sums,), (error,) = integrate(integrand, edges[None], tolerance, progress=Progress())
     for sliver in beside_poles:
         (own, own_error), (again, _) = (
             _in_sliver(mixture, g, sliver, i, tolerance) for i in (0, 1)
         )
         sums, error = sums + own, error + own_error + 2 * abs(own - again).max()
-    return _checked(sums, error)
+    return _checked(sums, error + sum(axis.unresolved for axis in axes))
 
 
 def on_plane(mixture: Mixture, g: Integrand, tolerance: float) -> Integral:
     parts = list(zip(mixture.components, mixture.weights, strict=True))
     upright = landmarks(c.axes[1] for c in mixture.components if c.independent)
-    slanted = [c for c in mixture.components if not c.independent]
+    slanted: list[Any] = [c for c in mixture.components if not c.independent]
 
     def over_x(_: Array, x: Array) -> Array:
         marginal = sum(w * np.exp(c.axes[0].log_density(x)) for c, w in parts) + np.zeros_like(x)
@@ -55,10 +61,7 @@ def on_plane(mixture: Mixture, g: Integrand, tolerance: float) -> Integral:
             return _weighted(g, points, eta, np.exp(log_density - log_marginal[i]))
 
         edges = [np.tile(upright, (len(x), 1))]
-        for c in slanted:
-            slope = c.cov[0, 1] / c.cov[0, 0]
-            spread = np.sqrt(np.linalg.det(c.cov) / c.cov[0, 0])
-            edges.append((c.mean[1] + slope * (x - c.mean[0]))[:, None] + spread * SIGMAS)
+        edges += [c.across(x) for c in slanted]
         sums, errors = integrate(over_y, np.hstack(edges), tolerance / 20)
         return marginal[:, None] * np.c_[sums, errors]
 

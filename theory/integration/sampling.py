@@ -20,7 +20,6 @@ STANDARD_ERRORS = 5.0  # Student's t with 15 degrees of freedom exceeds this onc
 BATCH = 2**12
 KEPT_NUMBERS = 2**23  # a stage with fewer posteriors, by class, is kept for the next integral
 MOST_NUMBERS = 2**32  # coordinates drawn, which takes about a minute
-MOST_PLAIN_BATCHES = 256  # 17 million points, for an accuracy of about 2e-4
 CHERNOFF_SLACK = 100  # a weighted error is at most Chernoff's bound, some tens of times its mean
 SITES = 2**15
 
@@ -32,6 +31,7 @@ class Effort(NamedTuple):
     relative: float = 0.01  # as a share of the largest value
     most_batches: int = 2**20
     seed: int = 0
+    most_plain_batches: int = 256  # from a sampler: 17 million points, for about 2e-4
 
 
 FULL = Effort()
@@ -61,7 +61,7 @@ def by_plain_draws(
     effort: Effort,
 ) -> Integral:
     """E[f(posterior)] where posteriors can only be drawn, as `draw(n, rng)`."""
-    finish = partial(doubling, effort=effort, most_batches=MOST_PLAIN_BATCHES)
+    finish = partial(doubling, effort=effort, most_batches=effort.most_plain_batches)
     if classes == 2:
         return _on_lattice(partial(_plain_histogram, draw, effort.seed), f, finish)
     return finish(partial(_stage, _plain_batches, draw, effort.seed, lambda w, eta: w @ f(eta)))

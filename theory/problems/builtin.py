@@ -31,10 +31,12 @@ def built_in(define: Callable[P, Definition]) -> Callable[P, Problem]:
 
 
 @built_in
-def gaussians(d: int = 1, shift: float = 2.0, classes: int = 2) -> Definition:
-    """Unit Gaussians in a row along the first axis, shift apart."""
-    check_size(d, classes)
-    return [Gaussian(np.r_[i * shift, np.zeros(d - 1)]) for i in range(classes)], None
+def gaussians(
+    d: int = 1, shift: float = 2.0, classes: int = 2, priors: Sequence[float] = ()
+) -> Definition:
+    """Unit Gaussians in a row along the first axis, shift apart; equally likely by default."""
+    check_size(d, classes := len(priors) if classes == 2 and len(priors) > 2 else classes)
+    return [Gaussian(np.r_[i * shift, np.zeros(d - 1)]) for i in range(classes)], priors or None
 
 
 @built_in

@@ -11,15 +11,20 @@ from typing import Any
 import numpy as np
 
 from theory.basics import Array, InputError
-from theory.distributions import Axis, Component, Gaussian, Trapezoid, axis
+from theory.distributions import Atoms, Axis, Component, Gaussian, Trapezoid, axis, ball, density
 from theory.distributions.components import check_size
-from theory.distributions.families import family_name, parameters_of, product
+from theory.distributions.families import family_name, multivariate_t, parameters_of, product
 from theory.problems.problem import Problem
 from theory.text import decoded
 
 Table = dict[str, Any]
 
 LARGEST_FILE = 2**27  # bytes: a few full covariances in 1,000 dimensions
+MULTIVARIATE: dict[str, tuple[Any, tuple[str, ...]]] = {
+    "multivariate_normal": (Gaussian, ("mean", "cov")),
+    "multivariate_t": (multivariate_t, ("loc", "shape", "df")),
+    "ball": (ball, ("center", "radius")),
+}
 # What people type that TOML forbids, by the look of the line, and what to type in its place.
 ADVICE = {
     r"[“”‘’＝［］，：\xa0\u3000]": "use plain quotes, spaces and punctuation",
@@ -37,13 +42,15 @@ ADVICE = {
 def read_problem(path: Path) -> Problem:
     with _within(str(path)):
         document = _lowered(_document(path))
-        _only(document, "class")
+        _only(document, "class", "label_noise", "loss")
         priors, classes = [], []
         for i, table in enumerate(_tables(document, "class", "class"), 1):
             with _within(f"class {i}"):
                 priors.append(_share(table := _lowered(table), "prior"))
                 classes.append(_mixed(table) if "component" in table else _component(table))
-        return Problem.from_distributions(classes, priors, path.stem)
+        noise = _number("label_noise", document.get("label_noise", 0))
+        loss = _numbers("loss", document["loss"]) if "loss" in document else None
+        return Problem.from_distributions(classes, priors, path.stem, label_noise=noise, loss=loss)
 
 
 def _document(path: Path) -> Table:
@@ -118,18 +125,29 @@ def _mixed(table: Table) -> list[tuple[float, Component]]:
 
 
 def _component(table: Table) -> Component:
-    family = table.pop("family", None)
-    if not isinstance(family, str):
-        raise InputError('needs a family, such as family = "norm"')
-    parameters = {key: _numbers(key, value) for key, value in table.items()}
+    if misplaced := table.keys() & {"label_noise", "loss"}:
+        raise InputError(f"put {min(misplaced)} at the top of the file, above every [[class]]")
+    family, formula = table.pop("family", None), table.pop("density", None)
+    parameters: Table = {key: _numbers(key, value) for key, value in table.items()}
+    if formula is not None and family is None:
+        _only(parameters, "support")
+        return density(str(formula), **parameters)
+    if "values" in parameters and family is None:
+        _only(parameters, "values", "probabilities")
+        return Atoms(**parameters)
+    if not isinstance(family, str) or formula is not None:
+        raise InputError('needs one of a family, such as family = "norm", a density or values')
     name = family_name(family)
-    if name != "multivariate_normal" and not (name == "norm" and "cov" in parameters):
+    name = "multivariate_normal" if name == "norm" and "cov" in parameters else name
+    if name not in MULTIVARIATE:
         return product(name, **parameters)
-    _only(parameters, "mean", "cov")
-    if "mean" not in parameters:
-        raise InputError("multivariate_normal needs the parameter 'mean'")
-    check_size(parameters["mean"].size, 1)
-    return Gaussian(**parameters)
+    make, keys = MULTIVARIATE[name]
+    parameters = {"center" if key == "centre" else key: v for key, v in parameters.items()}
+    _only(parameters, *keys)
+    if keys[0] not in parameters:
+        raise InputError(f"{name} needs the parameter {keys[0]!r}")
+    check_size(parameters[keys[0]].size, 1)
+    return make(**parameters)
 
 
 def _tables(parent: Table, key: str, header: str) -> list[Table]:
