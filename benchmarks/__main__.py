@@ -10,8 +10,8 @@ import warnings
 from importlib import import_module
 
 NAMES = (
-    "replicates", "unseen", "estimators", "local", "editing", "rules", "integrals", "sweeps",
-    "startup", "scaling",
+    "replicates", "unseen", "estimators", "variations", "local", "editing", "rules", "integrals",
+    "sweeps", "startup", "scaling",
 )  # fmt: skip
 AVX2_ALONE = {
     "NUMBA_CPU_NAME": "x86-64-v3",

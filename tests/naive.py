@@ -84,3 +84,12 @@ def independent_holdout(problem, n, k, m, rng):
             stays.append(len(judges[1]) < k or verdict(*judges, point, k) == label)
         x, y = x[np.array(stays, bool)], y[np.array(stays, bool)]
     return x, y
+
+
+def votes_of_all_tied(x, y, query, k, order=2, by_distance=False):
+    """Each class's votes, when every point as near as the k-th has one."""
+    distances = np.linalg.norm(x - query, order, axis=1)
+    weights = 1.0 * (distances <= np.sort(distances)[k - 1])
+    if by_distance:
+        weights = weights * (distances == 0 if distances.min() == 0 else 1 / distances)
+    return np.bincount(y, weights, y.max() + 1)

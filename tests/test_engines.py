@@ -138,7 +138,7 @@ def test_a_wrong_control_variate_changes_nothing():
     class Wrong(KNN):
         is_users = False
 
-        def settled(self, eta):
+        def settled(self, eta, problem):
             return eta**2
 
     found = one("gaussians", Wrong, 10**12, engine="local", se=5e-4)

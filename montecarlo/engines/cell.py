@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from montecarlo.rules.rule import Rule, Vote
+from montecarlo.rules.rule import Rule
+from montecarlo.rules.vote import Vote
 from theory import Array, Integral, Problem
-from theory.basics import digest
+from theory.basics import digest, once
 
 RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
@@ -33,9 +34,9 @@ class Cell:
         listed = ", ".join(f"{key} = {value}" for key, value in values.items())
         return f"{self.rule} on {self.problem.name}" + (f" ({listed})" if listed else "")
 
-    @property
+    @once
     def vote(self) -> Vote:
-        return self.rule.vote
+        return self.rule.vote.on(self.problem.dim, self.n, self.problem.loss)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -43,7 +44,7 @@ class Cell:
 
     @property
     def rates(self) -> tuple[str, ...]:
-        return RATES if self.rule.rejects else RATES[:1]
+        return self.rule.rate_names(self.problem)
 
     @property
     def manner(self) -> tuple[Any, ...]:
@@ -72,6 +73,10 @@ class Precision:
     watched: tuple[str, ...] = RATES  # the measures that must reach `se`
     share: float = np.inf  # and this share of their own values
     budget: float = np.inf  # seconds by the engine's cost formula, after which a cell gives up
+
+    @property
+    def of_excess(self) -> bool:
+        return "excess" in self.watched
 
     def stream(self, *key: object) -> np.random.Generator:
         """Random numbers that depend on the seed and the key, and on nothing else."""

@@ -38,7 +38,11 @@ def with_engine(cell: Cell, engine: str, precision: Precision, **manner: Any) ->
 def _cheaper(cell: Cell, precision: Precision) -> str:
     if local.refusal(cell):
         return cell.rule.engines[0]
-    if direct.refusal(cell) or max(cell.n, precision.queries) > LARGEST_SAMPLE:
+    if (
+        direct.refusal(cell)
+        or precision.of_excess
+        or max(cell.n, precision.queries) > LARGEST_SAMPLE
+    ):
         return "local"
     seconds = {
         name: engine.unit_seconds(cell, precision) * engine.units_needed(cell, precision)

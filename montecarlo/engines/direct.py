@@ -13,7 +13,7 @@ from montecarlo.engines import starvation, unmet
 from montecarlo.engines.cell import LEAST_UNITS, Cell, Precision, Scores
 from montecarlo.engines.estimate import Moments
 from montecarlo.engines.exponential import exp
-from montecarlo.engines.scoring import UNWEIGHTED, error_costs, score
+from montecarlo.engines.scoring import UNWEIGHTED, Scorer
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
 from montecarlo.limits import MOST_NEIGHBOURS
@@ -79,7 +79,7 @@ class Replicates:
             x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
             x, y = self.problem.sample(self.count * self.n, rng)
-        return x, y, weights
+        return x, self.problem.mislabel(y, rng), weights
 
     @once
     def _asked(self) -> Weighted:
@@ -121,18 +121,19 @@ class Replicates:
         return found
 
     def _scored(self, rule: Rule, decisions: Decisions) -> Scores:
-        chances, measures = decisions
+        (chances, measures), problem = decisions, self.problem
         if rule.linear and _has_exact_errors(self._cell):
-            return {"error": exact_error(self.problem, chances), **measures}
+            risk = {"risk": exact_error(problem, chances, problem.loss)} if problem.loss else {}
+            return {"error": exact_error(problem, chances), **risk, **measures}
         if rule.linear:
             decided = np.concatenate(list(map(decide, chances, self.stacked(self.queries))))
-            chances = marked(decided, self.problem.classes)
-        error, reject = score(chances, self._costs, self.count, self._asked.weights)
-        return {"error": error, **({"reject": reject} if rule.rejects else {}), **measures}
+            chances = marked(decided, problem.classes)
+        scores = self._scorer(chances)
+        return {name: scores[name] for name in rule.rate_names(problem)} | dict(measures)
 
     @once
-    def _costs(self) -> Array:
-        return error_costs(self._asked.posterior)
+    def _scorer(self) -> Scorer:
+        return Scorer(self._asked.posterior, self.problem.loss, self.count, self._asked.weights)
 
 
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
@@ -257,7 +258,7 @@ def memory(cell: Cell, precision: Precision) -> float:
 def refusal(cell: Cell) -> str | None:
     if any("direct" not in rule.engines for rule in cell.rules):
         return "ratio inf needs the local engine; on the direct one, use a large ratio"
-    if any(rule.vote.k > MOST_NEIGHBOURS for rule in cell.rules):
+    if any(min(rule.vote.k, cell.n) > MOST_NEIGHBOURS for rule in cell.rules):
         return (
             f"k above {MOST_NEIGHBOURS:,} needs the local engine, and knn or reject on the line"
             " or on spherical Gaussians"

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from montecarlo.engines.cell import Cell, Precision
-from montecarlo.engines.estimate import Estimate, Sums, as_estimate, combined
+from montecarlo.engines.cell import RATES, Cell, Precision
+from montecarlo.engines.estimate import Estimate, Sums, as_estimate
 from montecarlo.engines.protocol import Engine
 from theory import InputError
 
@@ -23,13 +23,12 @@ class Result:
     def error(self) -> Estimate:
         return self.estimates["error"]
 
-    def risk(self, cost: float) -> Estimate:
-        """error + cost · reject, allowing for their being measured on the same queries."""
-        apart = combined([1, cost], [self.error, self.estimates["reject"]])
-        seen = np.hypot(self.sums.se("error"), cost * self.sums.se("reject"))
-        unseen = np.sqrt(max(apart.se**2 - seen**2, 0))
-        together = self.sums.se("error", "reject", cost)
-        return replace(self.error, value=apart.value, se=math.hypot(together, unseen))
+    @property
+    def measures(self) -> dict[str, Estimate]:
+        """The estimates, and the error less the Bayes error."""
+        error, bayes = self.error, as_estimate(self.cell.problem.bayes)
+        excess = replace(error, value=error.value - bayes.value, se=math.hypot(error.se, bayes.se))
+        return self.estimates | {"excess": excess}
 
 
 def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, looks: int) -> Result:
@@ -57,6 +56,13 @@ def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, look
     accepted = 1 - estimates["reject"].value if cell.rule.rejects else 1
     share = min(max(error / accepted, 0), 1) if accepted > 1e-12 else 0.5
     allow("error", math.hypot(unmet.regret, share * unmet.reject), unmet.samples)
+    if cell.problem.loss:
+        dearest = np.max(cell.problem.loss)
+        allow(
+            "risk",
+            dearest * math.hypot(unmet.regret, share * unmet.reject),
+            dearest * unmet.samples,
+        )
     if cell.versus:
         other = engine.unseen(
             replace(cell, rule=cell.versus, versus=cell.rule), precision, sums.units
@@ -65,7 +71,7 @@ def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, look
         allow("difference", float(least), max(unmet.samples, other.samples))
     if cell.rule.rejects and accepted > 1e-12:
         # By the delta method, error/accepted varies as error + share · reject does.
-        integrals = sum(control.se for control in controls.values())
+        integrals = sum(controls[rate].se for rate in RATES if rate in controls)
         seen = max(sums.se("error", "reject", share), unmet.regret)
         se = float(np.linalg.norm([seen, unmet.samples, integrals])) / accepted
         estimates["accepted_error"] = replace(estimates["error"], value=share, se=se)

@@ -4,14 +4,42 @@ from functools import partial
 
 import numpy as np
 
+from montecarlo.engines.cell import Scores
 from montecarlo.neighbours.jit import kernel
 from theory import Array
+from theory.losses import Loss
 
 CHUNK = 512  # queries, whose running sums stay in the nearest cache
 UNWEIGHTED = np.empty(0)
 
 
-def error_costs(eta: Array) -> Array:
+class Scorer:
+    """For queries with the posteriors eta, which come in so many units of equal size."""
+
+    def __init__(
+        self, eta: Array, loss: Loss | None, units: int, weights: Array = UNWEIGHTED
+    ) -> None:
+        self._units, self._weights = units, weights
+        self._costs = {"error": _error_costs(eta)}
+        if loss:
+            self._costs["risk"] = np.transpose(loss) @ eta.T
+
+    def __call__(self, chances: Array) -> Scores:
+        """Each unit's rates, from the `chances` of a rule's Decisions."""
+        chances, scores = np.ascontiguousarray(chances), {}
+        for name, costs in self._costs.items():
+            _add_up(
+                chances,
+                chances.dtype == bool,
+                costs,
+                self._weights,
+                sums := np.zeros((2, self._units)),
+            )
+            scores[name], scores["reject"] = sums * (self._units / costs.shape[1])
+        return scores
+
+
+def _error_costs(eta: Array) -> Array:
     """For each class, each query's chance of having another. It is summed, so nothing cancels."""
     if eta.shape[1] == 2:
         return eta.T[::-1].copy()
@@ -19,13 +47,6 @@ def error_costs(eta: Array) -> Array:
     costs[1:] = eta.T[:-1].cumsum(axis=0)
     costs[:-1] += eta.T[:0:-1].cumsum(axis=0)[::-1]
     return costs
-
-
-def score(chances: Array, costs: Array, units: int, weights: Array = UNWEIGHTED) -> Array:
-    """Each unit's mean cost and share of rejects, from the `chances` of a rule's Decisions."""
-    sums = np.zeros((2, units))
-    _add_up(np.ascontiguousarray(chances), chances.dtype == bool, costs, weights, sums)
-    return sums * (units / costs.shape[1])
 
 
 @partial(kernel, fastmath={"reassoc"})

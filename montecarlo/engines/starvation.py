@@ -5,14 +5,13 @@ draw them on purpose: beside each ordinary sample a starved one, weighted by its
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special, stats
 
 from montecarlo.engines.cell import Cell
-from montecarlo.rules.rule import Rule
 from theory import Array
 from theory.distributions import Mixture
 from theory.distributions.proposal import for_queries
@@ -75,7 +74,7 @@ def draw_counts(
 def worth_drawing(cell: Cell, samples: int, least: float, power: int) -> tuple[Shortage, ...]:
     """The shortages that this many samples meet rarely, and whose chance times their stake, to
     this power, is more than `least`."""
-    counts = set().union(*(needs(rule, cell.n) for rule in cell.rules))
+    counts = needs(cell) | (needs(replace(cell, rule=cell.versus)) if cell.versus else set())
     plan = samples, least, power
     found = (_shortage(cell.problem.mixture, cell.n, needed, *plan) for needed in sorted(counts))
     return tuple(filter(None, found))
@@ -95,13 +94,24 @@ def _shortage(
     return Shortage(mixture, n, needed, tuple(groups.tolist()))
 
 
-def needs(rule: Rule, n: int) -> set[int]:
+def needs(cell: Cell) -> set[int]:
     """The counts below which a group's queries are lost, or rejected."""
-    if not rule.trains:
+    if not cell.rule.trains:
         return set()
-    k, quorum, edits = rule.vote.k, rule.vote.quorum, rule.vote.edits
-    votes = {quorum, k - quorum + 1} if quorum else {k // 2 + 1}
-    return {min(count + edits, n) for count in votes}  # no point judges itself
+    vote, k = cell.vote, cell.vote.k
+    counts = {vote.quorum, k - vote.quorum + 1} if vote.quorum else {k // 2 + 1}
+    if vote.weights == "distance":  # a group's own points are far the nearest
+        counts = {1}
+    elif vote.by_rank or vote.loss:
+        weights, sizes = np.array(vote.runs(32)).T
+        totals = np.cumsum(np.r_[0, weights * sizes]) / (weights @ sizes)
+        costs = np.array(vote.loss or 1 - np.eye(2))
+        shares = costs / np.maximum(costs + costs.T, 1e-300)  # with which one class beats another
+        extremes = np.quantile(shares[~np.eye(len(costs), dtype=bool)], [0, 1])
+        counts = {
+            min(int(j) + 1, k) for j in np.interp(extremes, totals, np.cumsum(np.r_[0, sizes]))
+        }
+    return {min(count + vote.edits, cell.n) for count in counts}  # no point judges itself
 
 
 @lru_cache(maxsize=2**14)

@@ -34,13 +34,18 @@ class Unmet(NamedTuple):
 
 def rare_samples(cell: Cell, units: float, grain: float, drawn: Sequence[Shortage] = ()) -> float:
     """From starved groups and from empty gaps. One event at a query moves a unit by `grain`."""
-    mixture, needs = cell.problem.law, starvation.needs(cell.rule, cell.n)
+    mixture, needs = cell.problem.law, starvation.needs(cell)
     if not isinstance(mixture, Mixture):  # a sampler tells nothing of where its errors lie
         return RULE_OF_THREE * grain / units
     if not needs:
         return 0.0
     starved = [_starved(cell, mixture, needed, units, drawn) for needed in needs]
     across = _across_gaps(mixture, cell.rule.fewest_judges(cell.n), max(needs))
+    if mixture.has_atoms:  # each is a group of its own, which a sample may lack
+        masses = mixture.atoms[1].sum(axis=0)
+        chances = fewer_than(max(needs), cell.rule.fewest_judges(cell.n), masses)
+        lacking = np.linalg.norm(masses * np.minimum(chances, RULE_OF_THREE / units))
+        starved = [each + float(lacking) for each in starved]
     return max(starved) + min(across, RULE_OF_THREE * max(needs) * grain / units)
 
 
@@ -88,7 +93,7 @@ def _across_gaps(mixture: Mixture, n: float, needed: int) -> float:
 @lru_cache(maxsize=64)
 def _mass_short_of_gaps(mixture: Mixture) -> Array | None:
     """For each component, the least of its mass that a query in it finds short of any gap."""
-    if mixture.gaussian:
+    if mixture.gaussian or mixture.has_atoms:
         return None
     ends, near = mixture.supports, mixture.weights.copy()
     for j, (component, own) in enumerate(zip(mixture.components, ends, strict=True)):
@@ -112,7 +117,7 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
     Votes that go against the odds may be too rare to meet. Events of size J that add μ on average
     have the variance Jμ, and the rule's limit tells μ well enough for that.
     """
-    if not (cell.rule.has_formula and isinstance(cell.problem.law, Mixture)):
+    if not (cell.rule.has_formula(cell.problem) and isinstance(cell.problem.law, Mixture)):
         return 0.0, 0.0
     regret, reject, size = _rare_votes(cell.problem, cell.rule)
     share = grain / units
@@ -126,7 +131,7 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
 def _rare_votes(problem: Problem, rule: Rule) -> tuple[float, float, float]:
     """The limit's regret, the rarer of its rejects and accepts, and the size of a wrong vote."""
     _, weights, eta = (column[:256] for column in for_queries(problem.mixture).probe)
-    rates = rule.formula(eta).reshape(len(eta), -1)
+    rates = rule.formula(eta, problem).reshape(len(eta), -1)
     reject = rates[:, 1] if rule.rejects else np.zeros(len(eta))
     regret = np.mean(weights * (rates[:, 0] - (1 - reject) * bayes_error(eta)))
     rarer = min(np.mean(weights * reject), np.mean(weights * (1 - reject)))

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from montecarlo.limits import check_k
 from montecarlo.neighbours import line, scan, ties, walk
+from montecarlo.neighbours.norms import NORMS
 from montecarlo.neighbours.simd import LANES
+from montecarlo.neighbours.ties import Shell
 from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
 from theory import machine
 from theory.basics import Array, InputError, once
@@ -27,8 +29,11 @@ class Index:
     by which each then draws its own.
     """
 
-    def __init__(self, points: Array, samples: int = 1, kernel: str | None = None) -> None:
+    def __init__(
+        self, points: Array, samples: int = 1, kernel: str | None = None, metric: str = "euclidean"
+    ) -> None:
         self.samples, self.kernel = samples, kernel
+        self.norm = NORMS[metric if points.shape[1] > 1 else "euclidean"]
         self._searches = 0  # an index that is searched again is worth building well
         self.size, self.dim = len(points) // samples, points.shape[1]
         # A power of two changes no ranking, and keeps squared distances within range.
@@ -37,6 +42,7 @@ class Index:
         self._scale = (
             1.0 if 1e-20 < reach < 1e100 else np.ldexp(1.0, -max(np.frexp(reach)[1], -999))
         )
+        self.given = points
         self.points = points if self._scale == 1 else points * self._scale
 
     def nearest(self, queries: Array, k: int, keys: Array | None = None) -> Array:
@@ -52,10 +58,37 @@ class Index:
 
     def distances(self, queries: Array, rows: Array) -> Array:
         """From each query to each of its rows."""
-        squares = np.zeros(rows.shape)
-        for column, asked in zip(self.points.T, queries.T * self._scale, strict=True):
-            squares += (column[rows] - asked[:, None]) ** 2
-        return np.sqrt(squares) / self._scale
+        apart = self.apart(queries, rows)
+        return (np.sqrt(apart, out=apart) if self.norm.power == 2 else apart) / self._scale
+
+    def apart(self, queries: Array, rows: Array) -> Array:
+        """Numbers that rank as those distances do, and are equal only where the search finds so."""
+        return ties.measure(self.norm, self._by_rows, queries * self._scale, rows)
+
+    def shuffle_equals(self, queries: Array, rows: Array, keys: Array, found: Array) -> None:
+        """Put the equally near neighbours of each of these rows in an order of its own."""
+        ties.shuffle_equals(self.apart(queries.take(rows, axis=0), found), keys.take(rows), found)
+
+    def counter(self, labels: Array, classes: int) -> Callable[[Array, Array, Array], Array]:
+        """Of queries, a row of each one's sample, and how far `apart`: the classes there."""
+
+        @cache
+        def running() -> Array:
+            marks = labels[self.tree.rows[: len(labels)], None] % classes == np.arange(classes)
+            return np.vstack([np.zeros((1, classes), np.int32), marks.cumsum(0, np.int32)])
+
+        return lambda queries, rows, radii: ties.count_at(
+            self.tree,
+            queries * self._scale,
+            rows // self.size,
+            radii,
+            running(),
+            Shell.of(self.tree),
+        )
+
+    @once
+    def _by_rows(self) -> Array:
+        return np.require(self.points, requirements=["C", "W"])
 
     def search(
         self,
@@ -132,24 +165,24 @@ class Index:
 
     @once
     def tree(self) -> Tree:
-        return build(self.points, self.samples)
+        return build(self.points, self.samples, self.norm)
 
     def _tree_for(self, queries: int) -> Tree:
         """Few queries do not repay a deep tree: a level costs as much as several looks."""
         leaf_size = 6 * self.size * self.samples // queries
         if leaf_size < 2 * usual_leaf(self.dim) or self._searches > 1 or "tree" in vars(self):
             return self.tree
-        return build(self.points, self.samples, leaf_size)
+        return build(self.points, self.samples, self.norm, leaf_size)
 
     @once
     def _blocks(self) -> scan.Blocks:
-        return scan.Blocks.of(self.points, self.samples)
+        return scan.Blocks.of(self.points, self.samples, self.norm)
 
     @once
-    def _apart(self) -> list[Tree]:
+    def _trees(self) -> list[Tree]:
         if self.samples == 1:
             return [self.tree]
-        return [build(sample, 1) for sample in np.split(self.points, self.samples)]
+        return [build(sample, 1, self.norm) for sample in np.split(self.points, self.samples)]
 
     def _by_line(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         if not self._line.distinct:  # the sort does not keep equal points in the order of rows
@@ -167,7 +200,7 @@ class Index:
 
     def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         blocks = self._blocks
-        points = np.ascontiguousarray(self.points) if ordered and k > 1 else self.points
+        points = self._by_rows if ordered and k > 1 else self.points
         queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
         each = len(queries) // self.samples
 
@@ -176,7 +209,7 @@ class Index:
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
                 own = left[left // each == sample]
-                columns, order, homes = route(tree := self._apart[sample], queries[own], 1)
+                columns, order, homes = route(tree := self._trees[sample], queries[own], 1)
                 at = own[order[: len(own)]] - start
                 found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k, ordered)
                 found[at] += sample * self.size

@@ -1,8 +1,8 @@
 """Search in many dimensions: a blocked scan in single precision, then an exact recheck.
 
-The scan ranks by |p|² − 2p·q, which is fast but rounds. Its error is bounded, so a shortlist kept
-that much wider is sure to hold the true neighbours. A query whose shortlist will not shrink, among
-ties or far from the origin, is handed back for the tree to answer.
+Euclid's distance is ranked by |p|² − 2p·q. That is fast but rounds, as the others do. The error is
+bounded, so a shortlist kept that much wider is sure to hold the true neighbours. A query whose
+shortlist will not shrink, among ties or far from the origin, is handed back for the tree to answer.
 """
 
 import math
@@ -12,8 +12,9 @@ import numpy as np
 
 from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.norms import Norm, grown, grown_tile
 from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
-from montecarlo.neighbours.simd import LANES, TILE, fma_tile, leading, load, load_tile, minimum
+from montecarlo.neighbours.simd import LANES, TILE, leading, load, load_tile, minimum
 from theory import Array
 
 BLOCK = TILE * LANES  # points, taken with four queries at a time
@@ -26,9 +27,10 @@ class Blocks(NamedTuple):
     packed: Array  # sample, block, axis, point: centred and scaled, with |p|² as a last axis
     centre: Array
     scale: float
+    norm: Norm
 
     @classmethod
-    def of(cls, points: Array, samples: int) -> "Blocks":
+    def of(cls, points: Array, samples: int, norm: Norm) -> "Blocks":
         (n, d), some = points.shape, points[:: 1 + len(points) // 64]
         centre = np.sort(some, axis=0)[len(some) // 2]
         scale = 1 / float(np.sort(abs(some - centre).max(axis=1))[len(some) // 2] or 1)
@@ -37,16 +39,17 @@ class Blocks(NamedTuple):
         # On a cache line's boundary, so that no vector is loaded from two.
         buffer = np.empty(size + 16, np.float32)
         packed = buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
-        blocks = cls(packed, centre, scale)
+        blocks = cls(packed, centre, scale, norm)
         _pack(points, blocks)
         return blocks
 
 
 class Group(NamedTuple):
-    """Each query's −2q, its |q|², its shortlist, and the score beyond which no point matters."""
+    """Each query (for Euclid, −2q), its size, its shortlist, and the last score that matters."""
 
     queries: Array
-    norms: Array
+    norm: Norm
+    sizes: Array
     distances: Array
     rows: Array
     lengths: Array
@@ -63,6 +66,7 @@ def scan(
     room = crowded.py_func(k) + BLOCK + 4 * LANES
     group = Group(
         np.zeros((GROUP, queries.shape[1]), np.float32),
+        blocks.norm,
         np.empty(GROUP, np.float32),
         np.empty((GROUP, room), np.float32),
         np.empty((GROUP, room), np.int32),
@@ -115,20 +119,22 @@ def _pack(points: Array, blocks: Blocks) -> None:
                     block[a, i] = min(
                         max((x - blocks.centre[a]) * blocks.scale, -FARTHEST), FARTHEST
                     )
-                for i in range(BLOCK):
+                for i in range(BLOCK if blocks.norm.power == 2 else 0):
                     block[d, i] += block[a, i] ** 2
 
 
 @bare_kernel
 def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
     group.lengths[:], group.bounds[:] = 0, -np.inf
+    factor, largest = -2 if blocks.norm.power == 2 else 1, FARTHEST ** (blocks.norm.power / 2)
     for i in range(len(queries)):
-        norm = 0.0
+        size = 0.0
         for a in range(queries.shape[1]):
             q = (queries[i, a] - blocks.centre[a]) * blocks.scale
-            group.queries[i, a], norm = -2 * min(max(q, -FARTHEST), FARTHEST), norm + q * q
-        if norm < FARTHEST:
-            group.norms[i], group.bounds[i] = norm, np.inf
+            group.queries[i, a] = factor * min(max(q, -FARTHEST), FARTHEST)
+            size = grown(blocks.norm, size, q)
+        if size < largest:
+            group.sizes[i], group.bounds[i] = size, np.inf
 
 
 @bare_kernel
@@ -140,8 +146,10 @@ def _sift(packed: Array, first: int, size: int, group: Group, members: int, k: i
             s0 = s1 = s2 = s3 = load_tile(block, (d, 0))
             for a in range(d):
                 p = load_tile(block, (a, 0))
-                s0, s1 = fma_tile(p, queries[i, a], s0), fma_tile(p, queries[i + 1, a], s1)
-                s2, s3 = fma_tile(p, queries[i + 2, a], s2), fma_tile(p, queries[i + 3, a], s3)
+                s0 = grown_tile(group.norm, s0, p, queries[i, a])
+                s1 = grown_tile(group.norm, s1, p, queries[i + 1, a])
+                s2 = grown_tile(group.norm, s2, p, queries[i + 2, a])
+                s3 = grown_tile(group.norm, s3, p, queries[i + 3, a])
             longest = max(longest, _offer(s0, row, filled, group, i))
             longest = max(longest, _offer(s1, row, filled, group, i + 1))
             longest = max(longest, _offer(s2, row, filled, group, i + 2))
@@ -179,13 +187,15 @@ def _cut_back_crowded(group: Group, members: int, k: int) -> bool:
 
 @bare_kernel
 def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
-    distances, m, norm = group.distances[i], group.lengths[i], group.norms[i]
+    distances, m, size = group.distances[i], group.lengths[i], group.sizes[i]
     score = np.float64(kth_bound(distances, m, k, slack))
     # A score is off by at most ε(|p|² + |q|²) ≤ ε(3|q|² + 2|p − q|²), and so is the k-th best's.
+    # The same holds without the squares.
+    squared = group.norm.power == 2
     epsilon = (group.queries.shape[1] + 4) * 2.0**-22
-    bound = score + 2.1 * epsilon * (3 * norm + 2 * abs(score + norm)) + 1e-30
+    bound = score + 2.1 * epsilon * (3 * size + 2 * abs(score + size * squared)) + 1e-30
     m = keep_within(distances, group.rows[i], m, bound)
-    stuck = m > 2 * k + 16 or score > FARTHEST**1.5
+    stuck = m > 2 * k + 16 or score > (FARTHEST**1.5 if squared else FARTHEST**0.75)
     group.lengths[i], group.bounds[i] = (0, -np.inf) if stuck else (m, bound)
 
 
@@ -202,5 +212,5 @@ def _recheck(points: Array, query: Array, group: Group, i: int, ordered: bool, o
         exact[:m] = 0
         for a in range(len(query)):
             for j in range(m):
-                exact[j] += (points[np.uint32(rows[j]), a] - query[a]) ** 2
+                exact[j] = grown(group.norm, exact[j], points[np.uint32(rows[j]), a] - query[a])
     return shortlist.finish(exact, rows, m, ordered, group.scratch, out)

@@ -34,14 +34,14 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(lane, LANES))
 
 
-def _call(builder: Any, name: str, result: Any, vector: Any, *args: Any) -> Any:
+def call(builder: Any, name: str, result: Any, vector: Any, *args: Any) -> Any:
     """Call the LLVM intrinsic `name`, in its version for this type of vector."""
     signature = ir.FunctionType(result, [arg.type for arg in args])
     name = f"llvm.{name}.v{LANES}{vector.type.element.intrinsic_name}"
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), args)
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+def spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
     if isinstance(given, Vector):
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
@@ -71,7 +71,7 @@ def _lanewise(emit: Callable[..., Any], gives: Any = None) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return emit(builder, args[0], _spread(context, builder, args[1], b, a))
+            return emit(builder, args[0], spread(context, builder, args[1], b, a))
 
         return (gives or a)(a, b), generate
 
@@ -90,9 +90,9 @@ def _reduction(name: str) -> Any:
     @intrinsic
     def operation(_: Any, a: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            call = _call(builder, f"vector.reduce.{name}", args[0].type.element, args[0], args[0])
-            call.fastmath.add("nnan")
-            return call
+            reduced = call(builder, f"vector.reduce.{name}", args[0].type.element, args[0], args[0])
+            reduced.fastmath.add("nnan")
+            return reduced
 
         return a.dtype(a), generate
 
@@ -121,7 +121,7 @@ least, greatest = _reduction("fmin"), _reduction("fmax")
 @intrinsic
 def splat(_: Any, x: Any) -> Any:
     """A number in every lane."""
-    return Vector(x)(x), lambda c, builder, s, args: _spread(c, builder, args[0], x, Vector(x))
+    return Vector(x)(x), lambda c, builder, s, args: spread(c, builder, args[0], x, Vector(x))
 
 
 @intrinsic
@@ -129,8 +129,8 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        factor = _spread(context, builder, args[1], b, a)
-        return _call(builder, "fmuladd", factor.type, factor, args[0], factor, args[2])
+        factor = spread(context, builder, args[1], b, a)
+        return call(builder, "fmuladd", factor.type, factor, args[0], factor, args[2])
 
     return a(a, b, c), generate
 
@@ -140,7 +140,7 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     """a in the mask's lanes, and b in the rest."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        other = _spread(context, builder, args[2], b, a)
+        other = spread(context, builder, args[2], b, a)
         return builder.select(_bits(builder, args[0]), args[1], other)
 
     return a(types.int64, a, b), generate
@@ -190,19 +190,6 @@ def load_tile(_: Any, array: Any, index: Any) -> Any:
         return cgutils.pack_array(builder, [builder.load(p, typ=vector, align=1) for p in places])
 
     return types.UniTuple(Vector(array.dtype), TILE)(array, index), generate
-
-
-@intrinsic
-def fma_tile(_: Any, a: Any, b: Any, c: Any) -> Any:
-    """a·b + c, for tuples of vectors a and c, and a number b."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        factor = _spread(context, builder, args[1], b, a.dtype)
-        pairs = zip(*(cgutils.unpack_tuple(builder, tile) for tile in args[::2]), strict=True)
-        sums = [_call(builder, "fmuladd", x.type, x, x, factor, y) for x, y in pairs]
-        return cgutils.pack_array(builder, sums)
-
-    return a(a, b, c), generate
 
 
 @intrinsic

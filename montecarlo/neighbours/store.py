@@ -10,6 +10,7 @@ import numpy as np
 
 from montecarlo.neighbours.index import Index
 from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.norms import grown
 from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree, depth
 from theory import Array
 
@@ -25,11 +26,11 @@ class Store(NamedTuple):
     stack: Array
 
 
-def condense(x: Array, y: Array) -> Array:
+def condense(x: Array, y: Array, metric: str = "euclidean") -> Array:
     """The rows that the store misclassifies in their turn, until a pass adds none."""
     if len(y) == 0:
         return np.arange(0)
-    index = Index(x)
+    index = Index(x, metric=metric)
     tree, points = index.tree, np.require(index.points, requirements=["C", "W"])
     store = Store(
         np.empty_like(points),
@@ -82,9 +83,8 @@ def _nearest(
         if store.latest[node] <= since:
             continue
         for a in range(len(point)):
-            gap += (
-                max(store.boxes[node, a, 0] - point[a], point[a] - store.boxes[node, a, 1], 0) ** 2
-            )
+            low, high = store.boxes[node, a, 0], store.boxes[node, a, 1]
+            gap = grown(tree.norm, gap, max(low - point[a], point[a] - high, 0.0))
         if gap > distance:
             continue
         if tree.nodes[node, CHILD] >= 0:
@@ -93,12 +93,12 @@ def _nearest(
             top += 2
             continue
         for i in range(tree.nodes[node, START], tree.nodes[node, START] + store.filled[node]):
-            squared = 0.0
+            apart = 0.0
             for a in range(len(point)):
-                squared += (store.points[i, a] - point[a]) ** 2
-            if squared < distance:
-                distance, label = squared, store.labels[i]
-            elif squared == distance and store.labels[i] != label:
+                apart = grown(tree.norm, apart, store.points[i, a] - point[a])
+            if apart < distance:
+                distance, label = apart, store.labels[i]
+            elif apart == distance and store.labels[i] != label:
                 label = MIXED
     return distance, label
 

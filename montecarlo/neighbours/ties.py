@@ -1,4 +1,4 @@
-"""Where more points lie at a query's k-th distance than there are places, it draws among them.
+"""Where more points lie at a query's k-th distance than fit, it draws among them, or counts all.
 
 Each query has a key of its own to draw by. A leaf of copies is counted without being read, so a
 heap of equal points costs no more than one.
@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.neighbours.jit import helper, kernel
+from montecarlo.neighbours.norms import Norm, grown
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth
 from theory import Array
 
@@ -21,12 +22,15 @@ class Shell(NamedTuple):
     stack: Array
     squares: Array
 
+    @classmethod
+    def of(cls, tree: Tree) -> "Shell":
+        starts, before = np.empty((2, tree.size + 1), np.int64)
+        return cls(starts, before, np.empty(depth(tree) + 2, np.int64), np.empty(tree.size))
+
 
 def redraw(tree: Tree, points: Array, queries: Array, keys: Array, found: Array) -> None:
     """In each query's neighbours, draw the farthest afresh from all that are as far."""
-    starts, before = np.empty((2, tree.size + 1), np.int64)
-    shell = Shell(starts, before, np.empty(depth(tree) + 2, np.int64), np.empty(tree.size))
-    _redraw(tree, points, queries, keys, shell, np.zeros(tree.size, np.int32), found)
+    _redraw(tree, points, queries, keys, Shell.of(tree), np.zeros(tree.size, np.int32), found)
 
 
 @kernel
@@ -40,7 +44,7 @@ def _redraw(
         for a in range(queries.shape[1]):
             same &= queries[i, a] == queries[i - 1, a]
             for j in range(k):
-                squares[j] += (points[found[i, j], a] - queries[i, a]) ** 2
+                squares[j] = grown(tree.norm, squares[j], points[found[i, j], a] - queries[i, a])
         radius, root, inside = squares.max(), found[i, 0] // tree.size, 0
         for j in range(k):
             found[i, inside] = found[i, j]
@@ -57,15 +61,58 @@ def _redraw(
             moved[swaps[j]] = 0
 
 
+@kernel
+def count_at(
+    tree: Tree, queries: Array, roots: Array, radii: Array, running: Array, shell: Shell
+) -> Array:
+    """By class, the points at just this radius from each query. `running` has the counts up to each
+    place in the tree's order."""
+    counts = np.zeros((len(queries), running.shape[1]))
+    for i in range(len(queries)):
+        for run in range(_gather(tree, roots[i], queries[i], radii[i], shell)):
+            start, length = shell.starts[run], shell.before[run + 1] - shell.before[run]
+            for label in range(running.shape[1]):
+                counts[i, label] += running[start + length, label] - running[start, label]
+    return counts
+
+
+@kernel
+def measure(norm: Norm, points: Array, queries: Array, rows: Array) -> Array:
+    """From each query to each of its rows, to the norm's power."""
+    apart = np.empty(rows.shape)
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            total, row = 0.0, np.uint32(rows[i, j])
+            for a in range(points.shape[1]):
+                total = grown(norm, total, points[row, a] - queries[i, a])
+            apart[i, j] = total
+    return apart
+
+
+@kernel
+def shuffle_equals(distances: Array, keys: Array, found: Array) -> None:
+    """Put each query's equally near neighbours in an order of its own."""
+    for i in range(len(found)):
+        start = 0
+        for j in range(1, found.shape[1]):
+            if distances[i, j] != distances[i, j - 1]:
+                start = j
+            else:
+                other = start + int(uniform(keys[i], 2**40 + j) * (j + 1 - start))
+                found[i, j], found[i, other] = found[i, other], found[i, j]
+
+
 @helper
 def _gather(tree: Tree, root: int, query: Array, radius: float, shell: Shell) -> int:
-    """Fill the shell of this squared radius; returns how many runs it has."""
+    """Fill the shell of this radius; returns how many runs it has."""
     shell.stack[0], shell.before[0], top, runs = root, 0, 1, 0
     while top:
         top -= 1
         node, gap = shell.stack[top], 0.0
         for a, q in enumerate(query):
-            gap += (min(max(q, tree.boxes[node, a, 0]), tree.boxes[node, a, 1]) - q) ** 2
+            gap = grown(
+                tree.norm, gap, min(max(q, tree.boxes[node, a, 0]), tree.boxes[node, a, 1]) - q
+            )
         if gap > radius:
             continue
         child = tree.nodes[node, CHILD]
@@ -79,7 +126,7 @@ def _gather(tree: Tree, root: int, query: Array, radius: float, shell: Shell) ->
         for a, q in enumerate(query):
             column = tree.columns[a, start:stop]
             for i in range(len(squares)):
-                squares[i] += (column[i] - q) ** 2
+                squares[i] = grown(tree.norm, squares[i], column[i] - q)
         for i in range(len(squares)):
             shell.starts[runs], shell.before[runs + 1] = start + i, shell.before[runs] + length
             runs += squares[i] == radius

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.norms import Norm
 from montecarlo.neighbours.simd import (
     LANES,
     count,
@@ -57,16 +58,17 @@ class Tree(NamedTuple):
     nodes: Array
     boxes: Array  # node, axis, (low, high)
     size: int  # of a sample
+    norm: Norm
 
 
-def build(points: Array, samples: int, leaf_size: int = 0) -> Tree:
+def build(points: Array, samples: int, norm: Norm, leaf_size: int = 0) -> Tree:
     n, d = points.shape
     cloud, leaf_size = Cloud.of(points), leaf_size or usual_leaf(d)
     room = 8 * (n // leaf_size + samples)
     while True:
         nodes, boxes = np.empty((room, 5), np.int32), np.empty((room, d, 2))
         if used := _grow(cloud, n // samples, samples, leaf_size, nodes, boxes):
-            return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], n // samples)
+            return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], n // samples, norm)
         room *= 4
 
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.norms import grown
 from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
 from montecarlo.neighbours.simd import (
     LANES,
     count,
     first,
-    fma,
     leading,
     least,
     load,
@@ -162,7 +162,12 @@ def _look_together(tree: Tree, start: int, stop: int, packet: Packet, lanes: int
             q, p = load(packet.queries, (a, 0)), tree.columns[a]
             d0, d1 = q - p[np.uint64(i)], q - p[np.uint64(i + 1)]
             d2, d3 = q - p[np.uint64(i + 2)], q - p[np.uint64(i + 3)]
-            s0, s1, s2, s3 = fma(d0, d0, s0), fma(d1, d1, s1), fma(d2, d2, s2), fma(d3, d3, s3)
+            s0, s1, s2, s3 = (
+                grown(tree.norm, s0, d0),
+                grown(tree.norm, s1, d1),
+                grown(tree.norm, s2, d2),
+                grown(tree.norm, s3, d3),
+            )
         for j, squares in enumerate((s0, s1, s2, s3)):
             places = where(best <= squares, places, i + j)
             best, second = minimum(best, squares), minimum(second, maximum(best, squares))
@@ -203,13 +208,13 @@ def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k:
 
 @helper
 def _gaps(tree: Tree, one: int, other: int, packet: Packet) -> tuple[Array, Array]:
-    """The squared distance from each lane to two nodes' boxes."""
+    """The distance from each lane to two nodes' boxes."""
     these = those = splat(0.0)
     for a in range(len(packet.queries)):
         q = load(packet.queries, (a, 0))
         this = q - minimum(maximum(q, tree.boxes[one, a, 0]), tree.boxes[one, a, 1])
         that = q - minimum(maximum(q, tree.boxes[other, a, 0]), tree.boxes[other, a, 1])
-        these, those = fma(this, this, these), fma(that, that, those)
+        these, those = grown(tree.norm, these, this), grown(tree.norm, those, that)
     return these, those
 
 
@@ -264,13 +269,13 @@ def _look_for_one(tree: Tree, start: int, stop: int, packet: Packet, lane: int) 
 
 @helper
 def _distances(tree: Tree, i: int, stop: int, packet: Packet, lane: int) -> tuple[Array, Array]:
-    """Squared, to two vectors of points; infinite from `stop` on."""
+    """To two vectors of points; infinite from `stop` on."""
     place = 2 * LANES - min(stop - i, 2 * LANES)
     these, those = load(packet.beyond, place), load(packet.beyond, place + LANES)
     for a in range(len(tree.columns)):
         q = packet.queries[a, np.uint64(lane)]
         this, that = load(tree.columns, (a, i)) - q, load(tree.columns, (a, i + LANES)) - q
-        these, those = fma(this, this, these), fma(that, that, those)
+        these, those = grown(tree.norm, these, this), grown(tree.norm, those, that)
     return these, those
 
 

@@ -3,16 +3,13 @@
 import inspect
 import pkgutil
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from montecarlo.rules.rule import Rule
 
 if TYPE_CHECKING:  # which cannot see what is loaded below; naming a module shows its parameters
     from . import condense, edit_reject, fewest_errors, fisher, holdout, knn  # noqa: I001, F401
-    from . import least_squares, multiedit, perceptron, reject, wilson  # noqa: F401
-
-    def __getattr__(module: str) -> Any: ...
-
+    from . import ho_kashyap, least_squares, multiedit, perceptron, reject, wilson  # noqa: F401
 
 RULES: dict[str, type[Rule]] = {
     rule.name: rule

@@ -10,19 +10,29 @@ from theory import Array, Integral, Problem
 
 
 class Bayes(Rule):
-    """The optimal rule."""
+    """The optimal rule: of least error, or with a loss of least risk."""
 
     name = "bayes"
     trains = False
 
     def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterable[Decisions]:
-        return [Decisions(marked(samples.posterior.argmax(axis=1), samples.problem.classes))]
+        return [
+            Decisions(marked(_best(samples.posterior, samples.problem), samples.problem.classes))
+        ]
 
-    def settled(self, eta: Array) -> Array:
-        return eta.argmax(axis=-1)[..., None] == np.arange(eta.shape[-1])
+    def settled(self, eta: Array, problem: Problem) -> Array:
+        return _best(eta, problem)[..., None] == np.arange(problem.classes)
+
+    def formula(self, eta: Array, problem: Problem) -> Array:
+        """No label noise can mislead it."""
+        return self.rates(self.settled(eta, problem), eta, problem)
 
     def limit(self, problem: Problem) -> Integral:
-        return problem.bayes
+        return problem.expect(self.formula, problem) if problem.loss else problem.bayes
 
     def finite(self, problem: Problem, n: int) -> Integral:
-        return problem.bayes
+        return self.limit(problem)
+
+
+def _best(eta: Array, problem: Problem) -> Array:
+    return (eta @ np.array(problem.loss)).argmin(axis=-1) if problem.loss else eta.argmax(axis=-1)

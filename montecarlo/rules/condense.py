@@ -14,5 +14,5 @@ class Condense(Multiedit):
     settled = Rule.settled  # it has no formula
 
     def finished(self, x: Array, edited: Edited) -> Edited:
-        kept = neighbours.store.condense(pick(x, edited.survivors), edited.labels)
+        kept = neighbours.store.condense(pick(x, edited.survivors), edited.labels, self.metric)
         return Edited(edited.survivors[kept], edited.labels[kept])

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from montecarlo.rules.judging import Judged
 from montecarlo.rules.parameters import RATIO, K, Quorum
-from theory import Array
+from theory import Array, Problem
 from theory.rejecting import check_quorum, edit_reject_decisions
 
 
@@ -26,5 +26,5 @@ class EditReject(Judged):
         check_quorum(self.k, self.vote.quorum)
         super().check(n, classes)
 
-    def settled(self, eta: Array) -> Array:
+    def settled(self, eta: Array, problem: Problem) -> Array:
         return edit_reject_decisions(eta, self.k, self.vote.quorum)

@@ -8,8 +8,11 @@ import numpy as np
 from numpy.random import Generator
 
 from montecarlo.rules.labels import REJECTED
-from montecarlo.rules.rule import Decisions, Rule, Samples, Vote, marked
-from montecarlo.rules.voting import Stored, fresh_keys
+from montecarlo.rules.nearest import Nearest
+from montecarlo.rules.rule import Decisions, Samples, marked
+from montecarlo.rules.stored import Stored
+from montecarlo.rules.vote import Vote
+from montecarlo.rules.voting import fresh_keys
 from theory import Array, InputError, Problem, edited_posterior
 
 # The rows that a round judged, and its verdict on each; or None, with too few points to judge by.
@@ -23,7 +26,7 @@ class Edited(NamedTuple):
     misjudged: int = 0
 
 
-class Editing(Rule):
+class Editing(Nearest):
     """After training, `survivors` has their rows, `counts` the sample's size at the start and after
     each round, and `stopped` the reason that editing ended."""
 
@@ -34,7 +37,8 @@ class Editing(Rule):
     @property
     def vote(self) -> Vote:
         own = self.parameters
-        return Vote(own.get("k", 1), own.get("quorum", 0), own.get("m", 1) or 0, edits=True)
+        k, quorum, rounds = own.get("k", 1), own.get("quorum", 0), own.get("m", 1) or 0
+        return super().vote._replace(k=k, quorum=quorum, rounds=rounds, edits=True)
 
     def judge(self, x: Array, y: Array, rng: Generator) -> Verdicts:
         raise NotImplementedError
@@ -84,7 +88,7 @@ class Editing(Rule):
         model = Stored(survivors=rows, kept=len(rows) / len(y), counts=counts, stopped=stopped)
         if self.rejects:
             model.rejected = np.flatnonzero(verdicts == REJECTED)
-        return model.store(pick(x, rows), verdicts[rows], classes, Vote())
+        return model.store(pick(x, rows), verdicts[rows], classes, super().vote)
 
     def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterator[Decisions]:
         """One run of editing serves every m. All samples take each round together, so that no
@@ -107,7 +111,7 @@ class Editing(Rule):
             survivors, labels, _ = self.finished(x, own)
             kept.append(len(labels) / len(x))
             if len(labels):
-                model = Stored().store(pick(x, survivors), labels, classes, Vote())
+                model = Stored().store(pick(x, survivors), labels, classes, super().vote)
                 chances.append(
                     marked(model.decide(queries, fresh_keys(len(queries), rng)), classes)
                 )
@@ -119,7 +123,10 @@ class Editing(Rule):
     def limit_applies(self, problem: Problem, n: int) -> bool:
         return "local" in self.engines or self.vote.rounds == 0
 
-    def settled(self, eta: Array) -> Array:
+    def has_formula(self, problem: Problem) -> bool:
+        return super().has_formula(problem) and not (self.ties == "all" and problem.has_atoms)
+
+    def settled(self, eta: Array, problem: Problem) -> Array:
         """With independent judges."""
         return edited_posterior(eta, self.vote.k, self.vote.rounds)
 

@@ -28,7 +28,8 @@ class FewestErrors(Linear):
         return {"weights": np.array(weights), "method": np.full(len(x), method)}
 
     def population(self, problem: Problem) -> Array:
-        return best_linear(problem)
+        # Noise below a half leaves the order of any two rules' errors as it is.
+        return best_linear(problem if problem.label_noise < 0.5 else problem.as_labelled)
 
     def limit_applies(self, problem: Problem, n: int) -> bool:
         return n == 0 or problem.dim == 1  # elsewhere, a large sample gets the heuristic

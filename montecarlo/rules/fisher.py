@@ -33,4 +33,4 @@ class Fisher(Linear):
         return {"weights": a[:, 0] - a[:, 1] if classes == 2 else a}
 
     def population(self, problem: Problem) -> Array:
-        return population_fisher(problem, self.threshold)
+        return population_fisher(problem.as_labelled, self.threshold)

@@ -18,6 +18,6 @@ class Holdout(Judged):
 
     def bounds(self, problem: Problem, limit: float | None) -> dict[str, float]:
         bayes = problem.bayes.value
-        if problem.classes > 2:
+        if problem.classes > 2 or problem.label_noise:
             return {"lower": bayes}
         return {"lower": bayes, "upper": bayes * worst_edited_ratio(self.k, self.vote.rounds)}

@@ -24,9 +24,14 @@ class Judged(Editing):
             return None
         if self._ratio is None:
             keys = voting.fresh_keys(size, rng)
-            return np.arange(size), voting.decide(neighbours.Index(x), y, None, self.vote, keys)
+            return np.arange(size), voting.decide(
+                neighbours.Index(x, metric=self.metric), y, None, self.vote, keys
+            )
         edited, reference = np.split(rng.permutation(len(y)), [size])
-        judges, keys = neighbours.Index(pick(x, reference)), voting.fresh_keys(size, rng)
+        judges, keys = (
+            neighbours.Index(pick(x, reference), metric=self.metric),
+            voting.fresh_keys(size, rng),
+        )
         return edited, voting.decide(judges, y[reference], pick(x, edited), self.vote, keys)
 
     def _judged(self, n: int) -> int:

@@ -1,71 +1,91 @@
 """The k-nearest-neighbour rule."""
 
-from collections.abc import Iterator, Sequence
-from typing import Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal, Self
 
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 import theory
-from montecarlo import neighbours
-from montecarlo.limits import check_k
-from montecarlo.rules import voting
-from montecarlo.rules.parameters import K
-from montecarlo.rules.rule import Decisions, Rule, Samples, Vote
-from theory import Array, Integral, Problem
-from theory.finite import finite_rates
-from theory.votes import majority
+from montecarlo.rules.nearest import Voting
+from montecarlo.rules.parameters import Parameter
+from montecarlo.rules.stored import Stored
+from montecarlo.rules.vote import NAMED_WEIGHTS, Vote, bagged_voters, weights_text
+from theory import Array, InputError, Problem
+from theory.losses import Loss, checked_loss, least_risk
+from theory.weights import Runs, accuracy, decisions, is_known
 
-MOST_COUNTS = 2**27  # that one search keeps; a longer list of k takes several
+WEIGHTS = Parameter(
+    "uniform, distance, samworth, bagged, or by rank as 3/2/1.", convert=weights_text
+)
+DECIDE = Parameter("The class with most votes, or with the least risk by them.")
+RUNS = 256  # of ranks, over which a formula holds weights constant; this moves it by about 1e-5/k
 
 
-class KNN(Rule):
+class KNN(Voting):
     """The majority of the k nearest points."""
 
     name = "knn"
-    shared = ("k", "quorum")
 
-    k: K = 1
+    _: KW_ONLY
+    weights: Annotated[str | ArrayLike, WEIGHTS] = "uniform"
+    decide: Annotated[Literal["majority", "risk"], DECIDE] = "majority"
+    loss: Annotated[ArrayLike | None, Parameter("In a sweep, the problem's.", swept=False)] = None
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Listed weights tell k."""
+        text = weights_text(values.get("weights", "uniform"))
+        if text not in NAMED_WEIGHTS and values.get("k", 1) == 1:
+            values["k"] = text.count("/") + 1
+        return super().of(**values)
 
     @property
     def vote(self) -> Vote:
-        return Vote(self.k)
-
-    @property
-    def engines(self) -> tuple[str, ...]:
-        return "direct", "local"
+        k = bagged_voters(self.k) if self.weights == "bagged" else self.k
+        weights, by_risk = str(self.weights), self.decide == "risk"
+        return super().vote._replace(k=k, weights=weights, width=self.k, by_risk=by_risk)
 
     def check(self, n: int, classes: int) -> None:
-        check_k(self.k, n or self.k)
+        super().check(n, classes)
+        if (text := str(self.weights)) not in NAMED_WEIGHTS and text.count("/") + 1 != self.k:
+            raise InputError(f"there are {text.count('/') + 1} weights, but k = {self.k}")
+        if self.ties == "all" and self.vote.by_rank:
+            raise InputError("tied points have no ranks to be weighted by: use ties=random")
 
-    def train(self, x: Array, y: Array, classes: int, rng: Generator) -> voting.Stored:
-        return voting.Stored().store(x.copy("K"), y, classes, self.vote)
+    def train(self, x: Array, y: Array, classes: int, rng: Generator) -> Stored:
+        loss = None if self.loss is None else checked_loss(self.loss, classes)
+        if (loss is None) == (self.decide == "risk"):
+            raise InputError('give decide="risk" and a loss together')
+        return Stored().store(x.copy("K"), y, classes, self.vote.on(x.shape[1], len(y), loss))
 
-    def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterator[Decisions]:
-        """One search serves every k and quorum."""
-        (x, y), queries, classes = samples.labelled, samples.queries, samples.problem.classes
-        index, counts = neighbours.Index(x, samples.count), dict[int, Array]()
-        for i, rule in enumerate(variants):
-            if rule.k not in counts:
-                coming = list(dict.fromkeys(each.k for each in variants[i:]))
-                ks = sorted(coming[: 1 + MOST_COUNTS // (classes * len(queries))])
-                counts = dict(zip(ks, voting.count(index, y, classes, queries, ks), strict=True))
-            yield Decisions(voting.leaders(counts[rule.k], rule.vote.quorum))
+    def _terms(self, problem: Problem) -> tuple[Runs, Loss | None]:
+        vote = self.vote.on(problem.dim, 0, problem.loss)
+        return vote.runs(RUNS), vote.loss
 
-    def settled(self, eta: Array) -> Array:
-        return majority(eta, self.k)
+    def settled(self, eta: Array, problem: Problem) -> Array:
+        return decisions(eta, *self._terms(problem))
 
-    def finite(self, problem: Problem, n: int) -> Integral:
-        return finite_rates(
-            problem, n, self.k, lambda shares, eta: self.rates(self.settled(shares), eta)
-        )
+    def has_formula(self, problem: Problem) -> bool:
+        runs, loss = self._terms(problem)
+        random_weights = self.weights == "distance" and self.k > 1
+        return not random_weights and is_known(runs, problem.classes, loss)
+
+    def formula_accuracy(self, problem: Problem) -> float:
+        return accuracy(self._terms(problem)[0])
+
+    def of_all(self, eta: Array, problem: Problem) -> Array:
+        return least_risk(eta, self._terms(problem)[1])
 
     def bounds(self, problem: Problem, limit: float | None) -> dict[str, float]:
         bayes, classes, k = problem.bayes.value, problem.classes, self.k
         found = {"lower": bayes}
-        if k <= 2 or classes == 2:
-            found["upper"] = (
-                theory.knn_bound(bayes, k) if k > 2 else theory.cover_hart(bayes, classes)
-            )
+        if self.weights != "uniform" or problem.label_noise or self._terms(problem)[1]:
+            return found
+        if k <= 2:
+            found["upper"] = theory.cover_hart(bayes, classes)
+        elif classes == 2:
+            found["upper"] = theory.knn_bound(bayes, k)
         if limit is not None and classes == 2:
             found["root_k_bound"] = theory.root_k_bound(bayes, k)
         if limit is not None and k == 1:

@@ -25,7 +25,7 @@ class LeastSquares(Linear):
         return {"weights": least_squares(x, y, b)}
 
     def population(self, problem: Problem) -> Array:
-        return population_mse(problem)
+        return population_mse(problem.as_labelled)
 
 
 def least_squares(x: Array, y: Array, b: Array) -> Array:

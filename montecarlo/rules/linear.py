@@ -50,8 +50,13 @@ class Linear(Rule):
         return [Decisions(weights, {name: found[name] for name in self.measures})]
 
     def limit(self, problem: Problem) -> Integral | None:
-        weights = self.population(problem)
-        return None if weights is None else linear_error(problem, weights)
+        if (weights := self.population(problem)) is None:
+            return None
+        error = linear_error(problem, weights)
+        if problem.loss is None:
+            return error
+        risk = linear_error(problem, weights, problem.loss)
+        return Integral(np.array([error.value, risk.value]), max(error.accuracy, risk.accuracy))
 
 
 def from_first_point(x: Array) -> tuple[Array, Array]:

@@ -29,7 +29,10 @@ class Multiedit(Editing):
         points, decided = [pick(x, rows) for rows in dealt], np.empty_like(y)
         for part, own in enumerate(points):
             after = (part + 1) % parts
-            judges, keys = neighbours.Index(points[after]), voting.fresh_keys(len(own), rng)
+            judges, keys = (
+                neighbours.Index(points[after], metric=self.metric),
+                voting.fresh_keys(len(own), rng),
+            )
             decided[part::parts] = voting.decide(judges, y[dealt[after]], own, self.vote, keys)
         return order, decided
 

@@ -22,11 +22,14 @@ class Parameter:
     open: bool = False  # whether the two ends are themselves out of range
     swept: bool = True  # or else only the estimator takes it
     otherwise: str = ""  # the parameter whose value it takes, if it is None
+    convert: Callable[[Any], Any] | None = None  # which checks a value of any other type
     kind: Any = None  # these two are read from the field
     default: Any = None
 
     def checked(self, name: str, value: Any) -> Any:
         """The value in its proper type."""
+        if self.convert:
+            return self.convert(value)
         if value is None and isinstance(self.kind, UnionType):
             return None
         if get_origin(self.kind) is Literal:

@@ -4,14 +4,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Self
 
-from montecarlo.rules.knn import KNN
+import numpy as np
+
+from montecarlo.rules.nearest import Voting
 from montecarlo.rules.parameters import Quorum
-from montecarlo.rules.rule import Vote
+from montecarlo.rules.vote import Vote
 from theory import Array, Problem
 from theory.rejecting import check_quorum, reaches_quorum
 
 
-class Reject(KNN):
+class Reject(Voting):
     """The (k, k′) rule: a class with a quorum of the k votes, or a reject."""
 
     name = "reject"
@@ -21,19 +23,22 @@ class Reject(KNN):
 
     @property
     def vote(self) -> Vote:
-        return super().vote._replace(quorum=self.quorum or 0)
+        return super().vote._replace(k=self.k, quorum=self.quorum or 0)
 
     def check(self, n: int, classes: int) -> None:
         super().check(n, classes)
         check_quorum(self.k, self.vote.quorum)
 
-    def settled(self, eta: Array) -> Array:
+    def settled(self, eta: Array, problem: Problem) -> Array:
         return reaches_quorum(eta, self.k, self.vote.quorum)
 
-    def formulas(self, eta: Array, variants: Sequence[Self]) -> Iterator[Array]:
+    def formulas(self, eta: Array, problem: Problem, variants: Sequence[Self]) -> Iterator[Array]:
         """One binomial serves all the quorums of a k."""
         for k, alike in groupby(variants, lambda rule: rule.k):
-            yield from self.rates(reaches_quorum(eta, k, [rule.vote.quorum for rule in alike]), eta)
+            quorums = [rule.quorum or 0 for rule in alike]
+            yield from self.rates(reaches_quorum(problem.observed(eta), k, quorums), eta, problem)
 
-    def bounds(self, problem: Problem, limit: float | None) -> dict[str, float]:
-        return {}
+    def of_all(self, eta: Array, problem: Problem) -> Array:
+        """A share that is just the quorum's reaches it half the time, unless it is 1."""
+        lead = np.round(eta - self.vote.quorum / self.k, 12)
+        return np.where(eta < 1, (1 + np.sign(lead)) / 2, 1)

@@ -11,7 +11,9 @@ from numpy.random import Generator
 
 from montecarlo.rules.labels import REJECTED
 from montecarlo.rules.parameters import USUAL, parameters_of
+from montecarlo.rules.vote import Vote
 from theory import Array, InputError, Integral, Problem
+from theory.losses import risk_of
 from theory.nearest import error_of
 from theory.rejecting import rates_of
 
@@ -22,15 +24,6 @@ class Model(SimpleNamespace):
     def decide(self, x: Array) -> Array:
         """The class of each point, or REJECTED."""
         raise NotImplementedError
-
-
-class Vote(NamedTuple):
-    """All that the engines know of how a rule uses its neighbours."""
-
-    k: int = 1
-    quorum: int = 0  # 0 is a plain majority
-    rounds: int = 0
-    edits: bool = False  # then this vote judges the sample in so many rounds, and 1-NN decides
 
 
 class Samples(Protocol):
@@ -178,27 +171,37 @@ class Rule:
 
     # Theory
 
-    def settled(self, eta: Array) -> Array:
-        """The chance of each decision in the limit, where the posterior is eta."""
+    def settled(self, eta: Array, problem: Problem) -> Array:
+        """The chance of each decision in the limit, where training labels have the chances eta."""
         raise NotImplementedError
 
-    @property
-    def has_formula(self) -> bool:
+    def has_formula(self, problem: Problem) -> bool:
         return type(self).settled is not Rule.settled
 
-    def rates(self, decisions: Array, eta: Array) -> Array:
-        """The error, or the error and the reject rate, by formula."""
-        return rates_of(decisions, eta) if self.rejects else error_of(decisions, eta)
+    def rate_names(self, problem: Problem) -> tuple[str, ...]:
+        kept = {"error": True, "reject": self.rejects, "risk": problem.loss}
+        return tuple(name for name in kept if kept[name])
 
-    def formula(self, eta: Array) -> Array:
-        return self.rates(self.settled(eta), eta)
+    def rates(self, decisions: Array, eta: Array, problem: Problem) -> Array:
+        """Those, by formula and along a last axis, unless there is only the error."""
+        found = rates_of(decisions, eta) if self.rejects else error_of(decisions, eta)
+        if problem.loss is None:
+            return found
+        risks = risk_of(decisions, eta, problem.loss)[..., None]
+        return np.concatenate([found.reshape(*risks.shape[:-1], -1), risks], axis=-1)
 
-    def formulas(self, eta: Array, variants: Sequence[Self]) -> Iterable[Array]:
-        return (rule.formula(eta) for rule in variants)
+    def formula(self, eta: Array, problem: Problem) -> Array:
+        return self.rates(self.settled(problem.observed(eta), problem), eta, problem)
+
+    def formulas(self, eta: Array, problem: Problem, variants: Sequence[Self]) -> Iterable[Array]:
+        return (rule.formula(eta, problem) for rule in variants)
+
+    def formula_accuracy(self, problem: Problem) -> float:
+        return 0.0
 
     def limit(self, problem: Problem) -> Integral | None:
         """The rates that the textbook gives it."""
-        return problem.expect(self.formula) if self.has_formula else None
+        return problem.expect(self.formula, problem) if self.has_formula(problem) else None
 
     def limit_applies(self, problem: Problem, n: int) -> bool:
         """Whether those are the limit of this very procedure."""

@@ -1,31 +1,34 @@
 """The vote among a point's neighbours: they are counted by class, and the leaders win."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from montecarlo import neighbours
-from montecarlo.limits import check_k
-from montecarlo.neighbours.jit import bare_kernel
+from montecarlo.neighbours.jit import bare_kernel, kernel
 from montecarlo.rules.labels import REJECTED
-from montecarlo.rules.rule import Model, Vote
-from theory import Array, InputError
+from montecarlo.rules.vote import Vote
+from theory import Array
 
+TIE = 1e-12  # the relative difference of two sums that are equal but for rounding
 NO_ROWS = np.empty(0, np.int32)
 
 
-def leaders(counts: Array, quorum: int = 0) -> Array:
-    """Which classes have most votes, if that is a quorum. `counts` has a row for each class."""
-    return counts >= quorum if quorum else counts == counts.max(axis=0)  # a quorum is over half
+def leaders(counts: Array, vote: Vote) -> Array:
+    """Which classes may be decided, from their votes in a row for each. None means a reject."""
+    if vote.quorum and vote.all_tied:  # of more voters, the same share is needed
+        return counts * vote.k >= vote.quorum * counts.sum(axis=0)
+    if vote.quorum:  # it is over half, so only one class can have it
+        return counts >= vote.quorum
+    if vote.loss:
+        risks = np.transpose(vote.loss) @ counts
+        return risks <= risks.min(axis=0) + TIE * risks.max(axis=0)
+    top = counts.max(axis=0)
+    return counts >= (top * (1 - TIE) if vote.by_rank else top)
 
 
 def count(
-    index: "neighbours.Index",
-    labels: Array,
-    classes: int,
-    queries: Array,
-    ks: Sequence[int],
-    keys: Array | None = None,
+    index: "neighbours.Index", labels: Array, classes: int, queries: Array, ks: Sequence[int]
 ) -> Array:
     """For each of the rising ks, each class's votes at each query, from one search."""
     counts, steps = np.zeros((len(ks), classes, len(queries)), _counter(ks[-1])), np.array(ks)
@@ -33,8 +36,30 @@ def count(
     def visit(rows: Array, found: Array) -> None:
         _count(found, NO_ROWS, labels, steps, rows, counts)
 
-    index.search(queries, ks[-1], visit, keys, ordered=len(ks) > 1)
+    index.search(queries, ks[-1], visit, ordered=len(ks) > 1)
     return counts
+
+
+def weigh(
+    index: "neighbours.Index",
+    labels: Array,
+    classes: int,
+    queries: Array,
+    vote: Vote,
+    keys: Array | None,
+) -> Array:
+    """Each class's votes at each query, for any vote."""
+    counts = np.empty((len(queries), classes))
+    _poll(
+        index,
+        labels,
+        classes,
+        queries,
+        vote,
+        keys,
+        lambda rows, own: counts.__setitem__(rows, own.T),
+    )
+    return np.ascontiguousarray(counts.T)
 
 
 def decide(
@@ -44,66 +69,90 @@ def decide(
 
     With no queries, each indexed point is judged by all the others.
     """
-    decided, classes = np.empty(len(keys), labels.dtype), int(labels.max()) + 1
-    found_each, steps = vote.k + (queries is None), np.array([vote.k])
+    decided = np.empty(len(keys), labels.dtype)
+    if vote.k == 1 and queries is not None and not (vote.all_tied or vote.loss):
+        index.search(queries, 1, lambda rows, found: decided.put(rows, labels.take(found)), keys)
+        return decided
+    known = len(vote.loss) if vote.loss else int(labels.max()) + 1
 
-    def visit(rows: Array, found: Array) -> None:
-        if found_each == 1:
-            decided[rows] = labels.take(found[:, 0])
-            return
+    def draw(rows: Array, counts: Array) -> None:
+        _draw(leaders(counts, vote), rows, keys, decided)
+
+    if labels.min() != REJECTED:
+        _poll(index, labels, known, queries, vote, keys, draw)
+        return decided
+    _poll(index, labels, known + 1, queries, vote, keys, draw)  # the reject class has the last row
+    return np.where(decided == known, REJECTED, decided)
+
+
+def _poll(
+    index: "neighbours.Index",
+    labels: Array,
+    classes: int,
+    queries: Array | None,
+    vote: Vote,
+    keys: Array | None,
+    use: Callable[[Array, Array], object],
+) -> None:
+    """Call `use(query rows, their votes by class)` on batches that cover the queries."""
+    k, steps = vote.k + (queries is None), np.array([vote.k])
+    at_distance = index.counter(labels, classes)
+
+    def plainly(rows: Array, found: Array) -> None:
         counts = np.zeros((1, classes, len(rows)), _counter(vote.k))
         _count(found, rows if queries is None else NO_ROWS, labels, steps, NO_ROWS, counts)
-        _draw(leaders(counts[0], vote.quorum), rows, keys, decided)
+        use(rows, counts[0])
 
-    index.search(queries, found_each, visit, keys, width=classes // 8 if found_each > 1 else 0)
-    return decided
+    def by_rank(rows: Array, found: Array) -> None:
+        if keys is not None and queries is not None:
+            index.shuffle_equals(queries, rows, keys, found)
+        use(rows, _weighted(found, labels, rank_weights, classes))
+
+    def by_distance(rows: Array, found: Array) -> None:
+        asked = index.given[rows] if queries is None else queries[rows]
+        apart = index.apart(asked, found)
+        weights = np.ones(apart.shape)
+        if vote.weights == "distance":
+            weights = closeness(np.sqrt(apart) if index.norm.power == 2 else apart)
+        if found.shape[1] == k:
+            counts = _weighted(found, labels, weights, classes)
+        else:  # one more was found, to show where all the tied must be counted
+            radius, edge = apart[:, :k].max(axis=1, keepdims=True), weights[:, k - 1].copy()
+            tied = np.flatnonzero(apart[:, k] <= radius[:, 0])
+            weights[:, k] = 0
+            weights[tied] *= apart[tied] < radius[tied]
+            counts = _weighted(found, labels, weights, classes)
+            if len(tied):
+                counts[:, tied] += (
+                    edge[tied] * at_distance(asked[tied], found[tied, 0], radius[tied, 0]).T
+                )
+        if queries is None:
+            counts[labels[rows], np.arange(len(rows))] -= 1
+        use(rows, counts)
+
+    if vote.by_rank:
+        rank_weights = vote.rank_weights()[None]
+        index.search(queries, k, by_rank, keys, ordered=True, width=classes)
+    elif vote.all_tied:
+        index.search(queries, min(k + 1, index.size), by_distance, ordered=True, width=classes)
+    else:
+        index.search(
+            queries, k, plainly if vote.is_plain else by_distance, keys, width=classes // 8
+        )
+
+
+def closeness(distances: Array) -> Array:
+    """1/distance along each row; but points at distance 0 take all weight, as in scikit-learn."""
+    with np.errstate(divide="ignore"):
+        weights = 1 / distances
+    if np.isinf(weights.max()):
+        touching = np.flatnonzero(np.isinf(weights).any(axis=1))
+        weights[touching] = np.isinf(weights[touching])
+    return weights
 
 
 def fresh_keys(n: int, rng: np.random.Generator) -> Array:
     return rng.bit_generator.random_raw(n)
-
-
-class Stored(Model):
-    """Points that vote. Each query breaks its own ties, by its coordinates and the seed."""
-
-    seed = 0
-
-    @property
-    def labels(self) -> Array:
-        return self._y
-
-    def store(self, x: Array, y: Array, classes: int, vote: Vote) -> "Stored":
-        self._x, self._y, self._classes, self._vote = x, y, classes, vote
-        self._index = neighbours.Index(x) if len(x) else None
-        return self
-
-    def keys(self, x: Array) -> Array:
-        return neighbours.ties.keys_of(np.require(x, requirements=["C", "W"]), self.seed)
-
-    def decide(self, x: Array, keys: Array | None = None) -> Array:
-        keys = self.keys(x) if keys is None else keys
-        if self._index is None:
-            return (neighbours.ties.uniforms(keys) * self._classes).astype(int)
-        return decide(self._index, self._y, x, self._vote, keys)
-
-    def shares(self, x: Array) -> Array:
-        """Each class's share of the votes. A point of the reject class votes for all."""
-        if self._index is None:
-            return np.full((len(x), self._classes), 1 / self._classes)
-        (votes,) = count(self._index, self._y, self._classes + 1, x, [self._vote.k], self.keys(x))
-        return (votes[:-1] + votes[REJECTED] / self._classes).T / self._vote.k
-
-    def nearest(self, x: Array | None, k: int | None) -> tuple[Array, Array]:
-        """The nearest stored rows and their distances. With no points, each one's others."""
-        if self._index is None:
-            raise InputError("there are no neighbours, since no point survived")
-        check_k(k := k or self._vote.k, len(self._x) - (x is None))
-        if x is not None:
-            return self._index.query(x, k, self.keys(x))
-        rows, distances = self._index.query(self._x, k + 1, self.keys(self._x))
-        own = rows == np.arange(len(rows))[:, None]
-        own[~own.any(axis=1), -1] = True  # where its copies crowd it out
-        return rows[~own].reshape(-1, k), distances[~own].reshape(-1, k)
 
 
 def _counter(k: int) -> np.dtype[np.unsignedinteger]:
@@ -133,6 +182,17 @@ def _count(
                 for j in range(counted, k):
                     counts[slot, labels[np.uint32(own[np.uint64(j)])], at] += 1
             counted = k
+
+
+@kernel
+def _weighted(found: Array, labels: Array, weights: Array, classes: int) -> Array:
+    """`weights` has a row for each query, or one for all."""
+    counts = np.zeros((classes, len(found)))
+    for i in range(len(found)):
+        own = weights[i if len(weights) > 1 else 0]
+        for j in range(found.shape[1]):
+            counts[labels[np.uint32(found[i, j])], i] += own[j]
+    return counts
 
 
 @bare_kernel

@@ -16,10 +16,18 @@ from montecarlo.engines.estimate import Moments
 from montecarlo.engines.local import votes
 from montecarlo.engines.local.balls import close_calls
 from montecarlo.engines.local.by_counts import votes_given
-from montecarlo.engines.local.effort import CANDIDATES, averages_labels, draws, on_balls, span_of
+from montecarlo.engines.local.effort import (
+    CANDIDATES,
+    SHELLS,
+    averages_labels,
+    draws,
+    on_balls,
+    span_of,
+)
+from montecarlo.engines.local.envelopes import covered
 from montecarlo.engines.local.inversion import MOST_COUNTED
 from montecarlo.engines.local.surroundings import Settled, Surroundings, has_exact_envelopes
-from montecarlo.engines.scoring import error_costs, score
+from montecarlo.engines.scoring import Scorer
 from montecarlo.engines.starvation import Shortage
 from montecarlo.engines.unmet import Unmet
 from montecarlo.limits import MOST_NEIGHBOURS
@@ -40,7 +48,7 @@ SETTLED_INTEGRAL = 1e-7  # an accuracy that quadrature reaches, and sampling doe
 
 def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments:
     cell, mixture, k = cells[0], cells[0].problem.mixture, cells[0].vote.k
-    count, shortages = units(cell, precision, block), _shortages(cell)
+    problem, count, shortages = cell.problem, units(cell, precision, block), _shortages(cell)
     shares_draws = not (cell.vote.edits or shortages or on_balls(cell))
     key = cell.problem.digest, cell.n, span_of(k).start if shares_draws else k, block
     rng = precision.stream(*key, "local")
@@ -50,27 +58,29 @@ def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments
     if shortages:
         decisions = iter(_with_starved_samples(cells, shortages, x, rng))
     else:
-        decisions = iter(votes.decisions(Surroundings(mixture, cell.n, x, rng), cells))
+        around = Surroundings(mixture, cell.n, x, rng, problem.observed)
+        decisions = iter(votes.decisions(around, cells))
     if cell.gap:
-        limits = iter(
-            votes.decisions(Settled(mixture, eta, precision.stream(*key, "limit")), cells)
-        )
-    parts, costs = [], error_costs(eta)
-    for control in _control(cell).formulas(eta, list(map(_control, cells))):
-        rates = score(next(decisions).T, costs, count)[: len(cell.rates)]
-        scores = dict(zip(cell.rates, weights * (rates - control.T), strict=True))
+        settled = Settled(problem, eta, precision.stream(*key, "limit"))
+        limits = iter(votes.decisions(settled, cells))
+    parts, scorer, names = [], Scorer(eta, problem.loss, count), cell.rates
+    for control in _control(cell).formulas(eta, problem, list(map(_control, cells))):
+        rates, columns = scorer(next(decisions).T), control.reshape(count, -1).T
+        scores = {
+            name: weights * (rates[name] - own) for name, own in zip(names, columns, strict=True)
+        }
         if cell.gap:
-            gaps = weights * (rates - score(next(limits).T, costs, count)[: len(rates)])
-            scores |= {f"{rate}_gap": gap for rate, gap in zip(cell.rates, gaps, strict=True)}
+            limit = scorer(next(limits).T)
+            scores |= {f"{name}_gap": weights * (rates[name] - limit[name]) for name in names}
         parts.append(Moments.of([scores]))
     return Moments(parts[0].measures, np.concatenate([part.sums for part in parts]))
 
 
 def _control(cell: Cell) -> Rule:
-    """The rule whose limit is subtracted: its own, but that of many votes among many classes is
-    slow, and nearly Bayes's."""
+    """The rule whose limit is subtracted: its own if it has one, but that of many votes among many
+    classes is slow, and nearly Bayes's."""
     slow = on_balls(cell) and not cell.vote.quorum and cell.problem.classes > 2
-    return Bayes() if slow else cell.rule
+    return Bayes() if slow or not cell.rule.has_formula(cell.problem) else cell.rule
 
 
 def _shortages(cell: Cell) -> tuple[Shortage, ...]:
@@ -80,7 +90,7 @@ def _shortages(cell: Cell) -> tuple[Shortage, ...]:
     # Off the line, thinning is slow to find the nearest points of a far box.
     if cell.vote.edits or cell.n > MOST_COUNTED or not (mixture.dim == 1 or mixture.gaussian):
         return ()
-    if on_balls(cell):  # whose labels are not given by counts
+    if on_balls(cell) or mixture.has_atoms:  # whose labels are not given by counts
         return ()
     in_a_group = FIRST_BLOCK // len(mixture.components) + 1
     return starvation.worth_drawing(
@@ -93,8 +103,8 @@ def _with_starved_samples(
 ) -> Iterable[Array]:
     def decided(starved: Shortage | None) -> tuple[Array, Array]:
         counts, weights = starvation.draw_counts(shortages, starved, len(x), rng)
-        each, mixture = [cell.vote for cell in cells], cells[0].problem.mixture
-        return np.array(votes_given(mixture, counts, x, each, rng)), weights
+        each, problem = [cell.vote for cell in cells], cells[0].problem
+        return np.array(votes_given(problem, counts, x, each, rng)), weights
 
     ordinary, _ = decided(None)
     changes = (weights[:, None] * (rare - ordinary) for rare, weights in map(decided, shortages))
@@ -104,8 +114,9 @@ def _with_starved_samples(
 def family(cell: Cell, precision: Precision) -> Hashable:
     if cell.vote.edits or on_balls(cell):
         return cell
-    k, shortages = cell.vote.k, _shortages(cell)
-    return cell.manner, cell.rule.family, k if shortages else span_of(k).start, shortages
+    vote, shortages = cell.vote, _shortages(cell)
+    sharing = (vote.k, vote.width) if shortages else span_of(vote.k).start
+    return cell.manner, cell.rule.family, sharing, shortages
 
 
 def _block_size(cell: Cell) -> int:
@@ -113,7 +124,11 @@ def _block_size(cell: Cell) -> int:
     if cell.vote.edits:
         points, work = cell.vote.k, draws(cell)
     else:  # the same for all that share their draws
-        points = work = CANDIDATES if on_balls(cell) else span_of(cell.vote.k).stop // 2
+        points = work = (
+            CANDIDATES * len(cell.vote.runs(SHELLS))
+            if on_balls(cell)
+            else span_of(cell.vote.k).stop // 2
+        )
     numbers = points * (cell.problem.dim + cell.problem.classes)
     return int(np.clip(min(2**21 // numbers, 2**21 // work), 16, LAST_BLOCK))
 
@@ -129,7 +144,11 @@ def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
     # A sampled integral errs by chance, so in a sweep it takes the run's seed like any other draw.
     # Fixed work takes it as far as a typical gap's noise, about 0.01 for each query.
     se = precision.se or 0.01 / np.sqrt(precision.repeats * precision.queries)
-    effort = None if cell.gap else Effort(max(1.5 * se, FULL.accuracy), seed=precision.seed)
+    effort = (
+        None
+        if cell.gap or precision.of_excess
+        else Effort(max(1.5 * se, FULL.accuracy), seed=precision.seed)
+    )
     rates = _controls(cell.problem, _control(cell), effort)
     return dict(zip(cell.rates, rates, strict=True))
 
@@ -142,7 +161,7 @@ def _controls(problem: Problem, rule: Rule, effort: Effort | None) -> list[Integ
             return [Integral(value, limit.accuracy) for value in np.ravel(limit.value).tolist()]
         problem = problem.with_effort(effort)
     return [
-        problem.expect(lambda eta, i=i: rule.formula(eta).reshape(len(eta), -1)[:, i])
+        problem.expect(lambda eta, i=i: rule.formula(eta, problem).reshape(len(eta), -1)[:, i])
         for i in range(len(cell.rates))
     ]
 
@@ -173,11 +192,17 @@ def refusal(cell: Cell) -> str | None:
         )
     if not isinstance(law, Mixture):
         return f"the local engine needs densities, and {cell.problem.name} has only a sampler"
-    if not has_exact_envelopes(law) and law.dim > 1 and cell.n < POINTS_PER_VOTE * k:
-        return (
-            "off the line, the local engine serves Gaussians and products of uniform and"
-            f" triangular coordinates at any n, and other families from n = {POINTS_PER_VOTE * k:,}"
-        )
+    if law.dim > 1 and (law.has_atoms or cell.vote.metric != "euclidean"):
+        return "off the line, the local engine serves Euclid's distance on problems with no atoms"
+    if law.has_atoms and cell.vote.all_tied:
+        return "the local engine breaks ties at random"
+    if law.dim > 1 and not has_exact_envelopes(law):
+        least = POINTS_PER_VOTE * k * round(covered(law).weights.sum())
+        if cell.n < least:
+            return (
+                "off the line, the local engine serves Gaussians and products of uniform and"
+                f" triangular coordinates at any n, and this problem from n = {least:,}"
+            )
     if cell.vote.edits and draws(cell) > MOST_DRAWS:
         return (
             f"a query would cost about {draws(cell):.2g} draws, and the limit is {MOST_DRAWS:,}:"
@@ -199,9 +224,9 @@ def check_precision(cell: Cell, precision: Precision) -> None:
 
 def unit_seconds(cell: Cell, precision: Precision) -> float:
     mixture = cell.problem.mixture
-    d, parts = mixture.dim, len(mixture.components)
+    d, parts = mixture.dim, len(covered(mixture).components)
     if on_balls(cell):
-        return 1e-9 * parts * (20 * CANDIDATES * (d + 2) + 6000)
+        return 1e-9 * parts * (20 * CANDIDATES * (d + 2) + 6000 * len(cell.vote.runs(SHELLS)))
     neighbour = 120 + 3 * parts * d + 10 * d**1.5
     if d > 1 and not mixture.gaussian:  # polygons, of which a ball covers more pieces as N falls
         pieces = (

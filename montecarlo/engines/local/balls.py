@@ -5,6 +5,7 @@ k votes inside are independent, and fall by the classes' shares of it.
 """
 
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -16,6 +17,7 @@ from montecarlo.engines.local.effort import CANDIDATES
 from theory import Array
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, for_queries
+from theory.distributions.radial import log_ball_volume
 
 
 def close_calls(cell: Cell, count: int, rng: Generator) -> Weighted:
@@ -24,11 +26,15 @@ def close_calls(cell: Cell, count: int, rng: Generator) -> Weighted:
     Each is chosen from several candidates, and its weight makes up for the leaning.
     """
     x, weights, eta = for_queries(cell.problem.mixture).draw(CANDIDATES * count, rng)
-    top = eta.max(axis=1)
+    seen = cell.problem.observed(eta)
+    top = seen.max(axis=1)
     if cell.vote.quorum:
         margin = abs(top - cell.vote.quorum / cell.vote.k)
+    elif cell.vote.loss:
+        risks = np.sort(seen @ np.array(cell.vote.loss), axis=1)
+        margin = (risks[:, 1] - risks[:, 0]) / np.max(cell.vote.loss)
     else:
-        margin = top - (1 - top if eta.shape[1] == 2 else np.partition(eta, -2, axis=1)[:, -2])
+        margin = top - (1 - top if eta.shape[1] == 2 else np.partition(seen, -2, axis=1)[:, -2])
     leaning = 1 / (margin + cell.vote.k**-0.5)
     # By the root of its weight, so that a query from a rare tail keeps a fair chance.
     running = (leaning * np.sqrt(weights)).reshape(CANDIDATES, count).cumsum(axis=0)
@@ -37,11 +43,27 @@ def close_calls(cell: Cell, count: int, rng: Generator) -> Weighted:
     return Weighted(x[chosen], weights, eta[chosen])
 
 
-def shares_about(mixture: Mixture, n: int, k: int, x: Array, rng: Generator) -> Array:
-    """For each query, the chances of a vote in a fresh sample of n."""
-    if k == n:
-        return np.tile(mixture.priors, (len(x), 1))
-    log_odds = np.log(rng.standard_gamma(k + 1, len(x)) / rng.standard_gamma(float(n - k), len(x)))
+def shares_about(mixture: Mixture, n: int, sizes: list[int], x: Array, rng: Generator) -> Array:
+    """For each run of ranks and each query, the chances of a vote in a fresh sample of n.
+
+    One run ends at the next neighbour, which is exact. Several meet halfway between two ranks, so
+    that each has the mean rank of its votes.
+    """
+    beyond = 1 if len(sizes) == 1 else 0.5
+    k, gaps = sum(sizes), np.add(sizes, beyond * (np.arange(len(sizes)) == 0))
+    inside = rng.standard_gamma(gaps[:, None], (len(sizes), len(x))).cumsum(axis=0)
+    outside = inside[-1] - inside + rng.standard_gamma(n - k + 1.0 - beyond, len(x))
+    whole = outside.ravel() == 0  # where k = n
+    x, log_odds = np.tile(x, (len(sizes), 1)), np.log(inside.ravel() / (outside.ravel() + whole))
+    joint = np.where(whole, mixture.priors[:, None], _masses_of_ball(mixture, x, log_odds))
+    shells = np.diff(joint.T.reshape(len(sizes), -1, mixture.classes), axis=0, prepend=0).clip(
+        1e-300
+    )
+    return shells / shells.sum(axis=2, keepdims=True)
+
+
+def _masses_of_ball(mixture: Mixture, x: Array, log_odds: Array) -> Array:
+    """By class, of the ball about each point whose whole mass has these log odds."""
 
     def excess(log_radius: Array, rows: Array) -> Array:
         rows = rows.astype(int)
@@ -50,17 +72,16 @@ def shares_about(mixture: Mixture, n: int, k: int, x: Array, rng: Generator) -> 
 
     # The guess takes the density to be constant, and the ball to be no larger than the problem.
     d, rows = mixture.dim, (np.arange(len(x)),)
-    log_volume = d / 2 * np.log(np.pi) - special.gammaln(d / 2 + 1)
-    guess = (log_odds - log_volume - mixture.density_and_posterior(x)[0]) / d
+    guess = (log_odds - log_ball_volume(d) - mixture.density_and_posterior(x)[0]) / d
     guess = np.minimum(guess, _log_width(mixture))
     bracket = elementwise.bracket_root(excess, guess - 0.1 / d, guess + 0.1 / d, args=rows).bracket
     found = elementwise.find_root(excess, bracket, args=rows, tolerances={"fatol": 1e-7})
-    joint = mixture.by_class(_masses(mixture, x, np.exp(found.x)))
-    return (joint / joint.sum(axis=0)).T
+    return mixture.by_class(_masses(mixture, x, np.exp(found.x)))
 
 
 def _masses(mixture: Mixture, x: Array, radius: Array) -> Array:
-    masses = [component.mass_within(x, radius) for component in mixture.components]
+    parts: Any = mixture.components  # on the line, or spherical Gaussians
+    masses = [part.mass_within(x, radius) for part in parts]
     return mixture.weights[:, None] * np.array(masses)
 
 

@@ -7,17 +7,17 @@ import numpy as np
 from montecarlo.engines.local.inversion import Inversion
 from montecarlo.engines.local.outcomes import outcomes
 from montecarlo.engines.local.surroundings import Neighbours, Surroundings
-from montecarlo.rules.rule import Vote
-from theory import Array
+from montecarlo.rules.vote import Vote
+from theory import Array, Problem
 from theory.distributions import Mixture
 
 
 def votes_given(
-    mixture: Mixture, counts: Array, x: Array, votes: list[Vote], rng: np.random.Generator
+    problem: Problem, counts: Array, x: Array, votes: list[Vote], rng: np.random.Generator
 ) -> list[Array]:
     """Each component's nearest points are drawn apart, and the k nearest of them all vote."""
-    k = votes[0].k
-    distances = np.full((len(x), len(mixture.components), k), np.inf)
+    k, mixture = votes[0].k, problem.mixture
+    distances: Array = np.full((len(x), len(mixture.components), k), np.inf)
     for j, alone in enumerate(_apart(mixture)):
         rows = np.flatnonzero(counts[:, j])
         if not len(rows):
@@ -31,8 +31,10 @@ def votes_given(
         for rank in range(k):
             if len(some := np.flatnonzero(counts[rows, j] > rank)):
                 distances[rows[some], j, rank] = np.linalg.norm(neighbours.take(some), axis=1)
-    voters = np.argsort(distances.reshape(len(x), -1), axis=1)[:, :k] // k
-    return outcomes(np.eye(mixture.classes)[mixture.labels[voters.T]], votes, rng)
+    distances = distances.reshape(len(x), -1)
+    voters = np.argsort(distances, axis=1)[:, :k]
+    labels = problem.observed(np.eye(mixture.classes))[mixture.labels[voters.T // k]]
+    return outcomes(labels, votes, rng, np.take_along_axis(distances, voters, axis=1).T)
 
 
 @lru_cache(maxsize=64)

@@ -11,11 +11,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import stats
 
 from montecarlo.engines.local.polygons import gap, polygon_over, tilted_moments
 from montecarlo.neighbours.jit import helper
 from theory import Array
-from theory.distributions import Mixture, Normal, Product, Trapezoid
+from theory.distributions import Component, Gaussian, Mixture, Normal, Product, Trapezoid
+from theory.distributions.radial import Ball, MultivariateT, Radial
 
 
 class Parts(NamedTuple):
@@ -29,10 +31,49 @@ class Parts(NamedTuple):
     starts: Array  # of its rows in `pieces`
     stops: Array
     pieces: Array
+    balls: Array  # the centre and then the radius of one that holds the component; or ∞
+
+
+@lru_cache(maxsize=64)
+def covered(mixture: Mixture) -> Mixture:
+    """With each radial component under parts whose coordinates can be drawn one by one."""
+    if not any(isinstance(part, Radial) for part in mixture.components):
+        return mixture
+    own = zip(mixture.components, mixture.weights, mixture.labels, strict=True)
+    found = [(part, w * factor, label) for c, w, label in own for factor, part in _cover(c)]
+    parts, weights, labels = zip(*found, strict=True)
+    return Mixture(parts, np.array(weights), np.array(labels), mixture.classes)
+
+
+def _cover(part: Component) -> list[tuple[float, Component]]:
+    """A ball's box. Student's t is a mixture of Gaussians over their precision, and the trapezoid
+    rule in its logarithm, with these steps and ends, is within 3% of it."""
+    if isinstance(part, Ball):
+        box = Product(tuple(Trapezoid(stats.uniform, (), a.loc, a.scale) for a in part.axes))
+        return [(math.exp(min(part.log_height + part.dim * math.log(2 * part.radius), 600)), box)]
+    if not isinstance(part, MultivariateT):
+        return [(1, part)]
+    half, a = part.df / 2, (part.df + part.dim) / 2
+    step, farthest = min(1.2, 1.7 / math.sqrt(a)), min(part.squared.cuts[-1], 1e100)
+    lowest = math.log(a / (half + farthest / 2)) - 7 / a - 4 / math.sqrt(a)
+    logs = np.arange(lowest, math.log((a + 9 + 4 * math.sqrt(a)) / half) + step, step)
+    weights = 1.05 * step * stats.loggamma.pdf(logs + math.log(half), half)
+    frame = part.frame
+    return [
+        (w, Gaussian(frame.mean, frame.cov / math.exp(u)))
+        for w, u in zip(weights, logs, strict=True)
+        if w
+    ]
 
 
 @lru_cache(maxsize=64)
 def parts_of(mixture: Mixture) -> Parts:
+    holders = [
+        np.r_[c.frame.mean, c.radius] if isinstance(c, Ball) else np.r_[np.zeros(c.dim), np.inf]
+        for c in mixture.components
+        for _ in _cover(c)
+    ]
+    mixture = covered(mixture)
     shape = len(mixture.components), mixture.dim
     turned = np.array([not component.independent for component in mixture.components])
     centres, variances, spans = np.zeros(shape), np.zeros(shape), np.zeros((2, *shape), np.int64)
@@ -51,17 +92,28 @@ def parts_of(mixture: Mixture) -> Parts:
             frames[j], roots, _ = np.linalg.svd(np.linalg.cholesky(component.cov))
             variances[j] = roots**2
     table = np.ascontiguousarray(np.concatenate(pieces))
-    return Parts(mixture.weights, centres, turned, frames, variances, spans[0], spans[1], table)
+    return Parts(
+        mixture.weights,
+        centres,
+        turned,
+        frames,
+        variances,
+        spans[0],
+        spans[1],
+        table,
+        np.array(holders),
+    )
 
 
 @lru_cache(maxsize=64)
 def bound_on(mixture: Mixture) -> Mixture:
     """What the kernels draw from: the mixture, with a polygon over each axis that needs one."""
 
-    def bounded(axis: Any) -> Any:
-        return axis if isinstance(axis, Normal | Trapezoid) else polygon_over(axis)
+    def bounded(own: Any) -> Any:
+        return own if isinstance(own, Normal | Trapezoid) else polygon_over(own)
 
-    if all(bounded(axis) is axis for axes in mixture.columns for axis in axes):
+    mixture = covered(mixture)
+    if all(bounded(own) is own for axes in mixture.columns for own in axes):
         return mixture
     return mixture.with_components(
         [Product(tuple(map(bounded, c.axes))) if c.independent else c for c in mixture.components]
@@ -76,12 +128,13 @@ def best_tilt(
 
     `shift` leads from the query to the component's centre.
     """
-    nearest, most = 0.0, np.inf
+    nearest, most, off_centre = 0.0, np.inf, 0.0
     for a in range(len(shift)):
+        off_centre += (shift[a] + parts.balls[j, a]) ** 2
         if parts.variances[j, a] == 0:
             squared = gap(parts.pieces[parts.starts[j, a] : parts.stops[j, a]], shift[a]) ** 2
             nearest, most = nearest + squared, min(most, 600 / squared)  # or exp(−λ gap²) is 0
-    if nearest >= r2:
+    if nearest >= r2 or math.sqrt(off_centre) - parts.balls[j, -1] >= math.sqrt(r2):
         return tilt, -np.inf, 1.0
     tilt = min(tilt, most)
     for step in range(40):

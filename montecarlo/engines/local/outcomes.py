@@ -10,23 +10,38 @@ from itertools import accumulate, combinations_with_replacement
 import numpy as np
 from scipy import stats
 
-from montecarlo.engines.local.effort import averages_labels
+from montecarlo.engines.local.effort import SHELLS, averages_labels
 from montecarlo.neighbours.jit import kernel
-from montecarlo.rules.rule import Vote
-from montecarlo.rules.voting import leaders
+from montecarlo.rules.vote import Vote
+from montecarlo.rules.voting import closeness, leaders
 from theory import Array
 
+LABEL_DRAWS = 32  # for each query on a ball, whose shells cost as much
+# A close vote between two classes has no skew, so a normal law for it is off by only about 1/k.
+NORMAL_VOTES = 10**4
 
-def outcomes(chances: Array, votes: list[Vote], rng: np.random.Generator) -> list[Array]:
+
+def outcomes(
+    chances: Array, votes: list[Vote], rng: np.random.Generator, distances: Array | None = None
+) -> list[Array]:
     """For each quorum of one k, the chance of each decision; `chances` is (vote, query, class)."""
-    (k, queries, classes), quorums = chances.shape, [vote.quorum for vote in votes]
-    if k == 1:
+    (k, queries, classes), quorums, first = chances.shape, [vote.quorum for vote in votes], votes[0]
+    if k == 1 and not first.loss:
         return [chances[0]] * len(quorums)
-    if not averages_labels(votes[0], classes):
+    if not averages_labels(first, classes):
         labels = np.sum(chances.cumsum(axis=2)[..., :-1] < rng.random((k, queries, 1)), axis=2)
         slots = (labels + classes * np.arange(queries)).ravel()
-        counts = np.bincount(slots, minlength=queries * classes).reshape(queries, classes)
-        return [_decision(counts, quorum) for quorum in quorums]
+        weights = first.rank_weights().repeat(queries) if first.by_rank else None
+        if first.weights == "distance" and distances is not None:
+            weights = closeness(distances.T).T.ravel()
+        counts = np.bincount(slots, weights, queries * classes).reshape(queries, classes)
+        return [_decision(counts, vote) for vote in votes]
+    if first.by_rank:
+        sums, reached = np.zeros((1, classes)), np.ones((1, queries))
+        for weight, own in zip(first.rank_weights(), chances, strict=True):
+            sums = (sums[:, None] + weight * np.eye(classes)).reshape(-1, classes)
+            reached = (reached[:, None] * own.T).reshape(-1, queries)
+        return [reached.T @ _decision(sums, first)] * len(votes)
     if quorums[0]:  # only one class can have a quorum, so each faces all the rest
         own = chances.mT.reshape(k, 1, -1) if classes > 2 else chances.mT[:, :1]
         rest = np.maximum(1 - own, 0) if classes > 2 else chances.mT[:, 1:]
@@ -37,20 +52,37 @@ def outcomes(chances: Array, votes: list[Vote], rng: np.random.Generator) -> lis
         return [tails[k - quorum].reshape(classes, queries).T for quorum in quorums]
     successors, starts, counts = _lattice(k, classes)
     reached = _spread(np.ascontiguousarray(chances.mT), successors, starts)
-    return [np.einsum("sc,sq->cq", _decision(counts, 0), reached).T] * len(quorums)
+    return [np.einsum("sc,sq->cq", _decision(counts, first), reached).T] * len(quorums)
 
 
-def outcome_of_shares(shares: Array, vote: Vote, rng: np.random.Generator) -> Array:
-    """The same for k votes that all have one distribution, a row for each query."""
-    k, quorum = vote.k, vote.quorum
-    if not quorum and shares.shape[1] > 2:
-        return _decision(rng.multinomial(k, shares / shares.sum(axis=1, keepdims=True)), 0)
-    enough = [quorum] if quorum else {(k + 1) // 2, k // 2 + 1}  # a tie is half a win
-    return np.mean([stats.binom.sf(votes - 1, k, shares.clip(0, 1)) for votes in enough], axis=0)
+def outcome_of_shells(shares: Array, vote: Vote, rng: np.random.Generator) -> Array:
+    """The same for runs of votes that are alike; `shares` is (run, query, class)."""
+    k, runs, classes = vote.k, vote.runs(SHELLS), shares.shape[2]
+    if len(runs) == 1 and (vote.quorum or (classes == 2 and not vote.loss)):
+        enough = [vote.quorum] if vote.quorum else {(k + 1) // 2, k // 2 + 1}  # a tie is half a win
+        return np.mean(
+            [stats.binom.sf(each - 1, k, shares[0].clip(0, 1)) for each in enough], axis=0
+        )
+    weights, sizes = np.array(runs, float).T
+    squares = sizes * weights**2
+    even = (sizes @ weights) ** 2 >= NORMAL_VOTES * squares.sum()
+    if even and classes == 2 and not (vote.loss or vote.quorum):
+        lead = (sizes * weights) @ (shares[..., 0] - 0.5)
+        spread = np.sqrt(squares @ shares.prod(axis=2)).clip(1e-150)
+        return stats.norm.cdf(np.c_[lead, -lead] / spread[:, None])
+    draws = LABEL_DRAWS if vote.by_rank else 1
+    shares = shares.clip(0) / shares.clip(0).sum(axis=2, keepdims=True)
+    counts = sum(
+        weight * rng.multinomial(size, own, (draws, len(own)))
+        for (weight, size), own in zip(runs, shares, strict=True)
+    )
+    return (
+        _decision(np.reshape(counts, (-1, classes)), vote).reshape(draws, -1, classes).mean(axis=0)
+    )
 
 
-def _decision(counts: Array, quorum: int) -> Array:
-    leading = leaders(counts.T, quorum)
+def _decision(counts: Array, vote: Vote) -> Array:
+    leading = leaders(counts.T, vote)
     return (leading / np.maximum(leading.sum(axis=0), 1)).T
 
 

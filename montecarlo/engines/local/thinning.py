@@ -20,6 +20,7 @@ from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.shortlist import heapsort
 from theory import Array
 from theory.distributions import Mixture
+from theory.distributions.radial import log_ball_volume
 
 # What each query remembers between shells.
 POINTS, INNER, LAID, CANDIDATES, KEPT, WANTED, GUESS = range(7)
@@ -55,8 +56,7 @@ class Thinning:
         self._state[:, POINTS] = sizes = np.asarray(n, float)
         self._state[:, WANTED] = wanted = expected + math.sqrt(expected) * 0.7
         # The first guess at a radius takes the density to be constant.
-        log_volume = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
-        log_r2 = 2 / d * (np.log(wanted / sizes) - log_volume - log_density)
+        log_r2 = 2 / d * (np.log(wanted / sizes) - log_ball_volume(d) - log_density)
         self._state[:, GUESS] = np.exp(log_r2.clip(-600, 600))
         self._pool, self._used = np.empty((0, d)), 0
         self._next, self._end = np.zeros((2, queries), np.int64)

@@ -10,10 +10,10 @@ from itertools import groupby
 import numpy as np
 
 from montecarlo.engines.cell import Cell
-from montecarlo.engines.local.effort import on_balls, span_of
-from montecarlo.engines.local.outcomes import outcome_of_shares, outcomes
+from montecarlo.engines.local.effort import SHELLS, on_balls, span_of
+from montecarlo.engines.local.outcomes import outcome_of_shells, outcomes
 from montecarlo.engines.local.surroundings import Surroundings
-from montecarlo.rules.rule import Vote
+from montecarlo.rules.vote import Vote
 from theory import Array
 
 STRAGGLERS = 400  # points that are worth one call
@@ -28,21 +28,34 @@ def decisions(around: Surroundings, cells: Sequence[Cell]) -> Iterator[Array]:
     vote, everyone = cells[0].vote, np.arange(len(around.x))
     if vote.edits:  # 1-NN on the survivors, each point being judged by fresh samples of its own
         (chances,), found = _survivors(around, everyone, 1, vote.rounds, vote)
-        yield np.where(found[:, None], chances, 1 / around.mixture.classes)
+        yield np.where(found[:, None], chances, 1 / around.posterior.shape[1])
         return
     seed, most = around.rng.integers(2**63), max(cell.vote.k for cell in cells)
     if on_balls(cells[0]):
-        yield outcome_of_shares(around.shares(most), vote, around.rng)
+        yield outcome_of_shells(
+            around.shares([size for _, size in vote.runs(SHELLS)]), vote, around.rng
+        )
         return
-    chances = _nearest(around, everyone, most, span_of(most).start + (most > 1))
-    for k, alike in groupby((cell.vote for cell in cells), lambda vote: vote.k):
-        yield from outcomes(chances[:k], list(alike), np.random.default_rng([seed, k]))
+    chances, distances = _nearest(
+        around, everyone, most, span_of(most).start + (most > 1), vote.weights == "distance"
+    )
+    for (k, _), alike in groupby((cell.vote for cell in cells), lambda vote: (vote.k, vote.width)):
+        yield from outcomes(
+            chances[:k], list(alike), np.random.default_rng([seed, k]), distances[:k]
+        )
 
 
-def _nearest(around: Surroundings, rows: Array, k: int, expected: int) -> Array:
+def _nearest(
+    around: Surroundings, rows: Array, k: int, expected: int, measured: bool = False
+) -> tuple[Array, Array]:
+    """The chances of each neighbour's label, and if they are `measured` their distances."""
     neighbours, x = around.neighbours(rows, expected), around.x[rows]
-    everyone = np.arange(len(rows))
-    return np.array([around.label_chances(x, neighbours.take(everyone)).T for _ in range(k)]).mT
+    everyone, chances, distances = np.arange(len(rows)), [], []
+    for _ in range(k):
+        chances.append(around.label_chances(x, offsets := neighbours.take(everyone)).T)
+        if measured:
+            distances.append(np.linalg.norm(offsets, axis=1))
+    return np.array(chances).mT, np.array(distances)
 
 
 def _survivors(
@@ -50,9 +63,9 @@ def _survivors(
 ) -> tuple[Array, Array]:
     """The labels of the nearest survivors in a fresh sample about each row; and if enough."""
     if rounds == 0:
-        return _nearest(around, rows, count, count), np.ones(len(rows), bool)
+        return _nearest(around, rows, count, count)[0], np.ones(len(rows), bool)
     neighbours, waiting = around.neighbours(rows, count), np.arange(len(rows))
-    chances = np.zeros((count, len(rows), around.mixture.classes))
+    chances = np.zeros((count, len(rows), around.posterior.shape[1]))
     found = np.zeros(len(rows), int)
     taken = 0
     while len(waiting) and taken < around.n:
@@ -72,7 +85,7 @@ def _survivors(
 
 def _judged(points: Surroundings, rounds: int, vote: Vote) -> tuple[Array, Array]:
     """Which points survive, and their labels given that; a label short of 1 is the reject class."""
-    alive, labels = np.arange(len(points.x)), points.posterior
+    alive, labels = np.arange(len(points.x)), points.observed(points.posterior)
     for earlier in range(rounds):
         judges, enough = _survivors(points, alive, vote.k, earlier, vote)
         (verdict,) = outcomes(judges, [vote], points.rng)
