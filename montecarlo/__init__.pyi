@@ -27,5 +27,7 @@ from .sweeps import SweepFailed as SweepFailed
 from .sweeps import read_results as read_results
 from .sweeps import sweep as sweep
 from .sweeps.exact import theory_rows as theory_rows
+from .sweeps.studies import best_k as best_k
+from .sweeps.studies import slopes as slopes
 from .sweeps.tradeoff import best_reject_rule as best_reject_rule
 from .sweeps.true_limit import ErrorCurve as ErrorCurve

@@ -81,6 +81,6 @@ def test_public_names_have_real_types(tmp_path):
     sweep, holdout, typo, *_ = command(
         *words, code, program=sys.executable, cwd=ROOT
     ).stdout.splitlines()
-    assert "se: float | None" in sweep.replace("builtins.", "")
+    assert "se: float | str | None" in sweep.replace("builtins.", "")
     assert "ratio: float" in holdout.replace("builtins.", "")
     assert "swep" in typo

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from montecarlo.cli.flags import add_flags, lists
-from montecarlo.cli.output import Format, messages, progress_bar, show
+from montecarlo.cli.flags import add_flags, grid_of, lists
+from montecarlo.cli.output import Format, messages, progress_bar, remark, show
 
 app = typer.Typer(
     help="Check the theorems of nearest-neighbour classification by simulation.",
@@ -25,9 +25,10 @@ PROBLEM = "A problem file, or a built-in name such as gaussians:d=8,shift=2."
 Problems = Annotated[
     list[str], Option("--problem", metavar="P", help=f"{PROBLEM} May be repeated.")
 ]
-Rules = Annotated[
-    list[str],
-    Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated."),
+RULE = Option("--rule", metavar="R", help="A rule; `bayesgap list` shows them. May be repeated.")
+Grid = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=LIST", help="A parameter of the problem or rule. May be repeated."),
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same numbers.")]
 Jobs = Annotated[int | None, Option(help="Threads. [default: one for each core]")]
@@ -84,31 +85,39 @@ def verify(
 @app.command()
 def theory(
     problem: Problems,
-    rule: Rules,
+    rule: Annotated[list[str] | None, RULE] = None,
+    grid: Grid = None,
     n: Annotated[
         str | None, Option(metavar="LIST", help="Sample sizes. [default: the limit]")
     ] = None,
     form: Formatted = Format.table,
     **flags: str | None,
 ) -> None:
-    """Print exact limits, bounds and finite-N errors."""
+    """Print exact limits, bounds and finite-N errors; with no rule, what homework asks for."""
     options = lists(n=n, **flags)
     from montecarlo.sweeps.exact import theory_rows
 
-    show(theory_rows(problem, rule, **options), form)
+    show(theory_rows(problem, rule or None, grid=grid_of(grid), **options), form)
 
 
 @app.command()
 def sweep(
     problem: Problems,
-    rule: Rules,
+    rule: Annotated[list[str], RULE],
     n: Annotated[
         str, Option(metavar="LIST", help="Sample sizes, as 100,500 or by decades 1e2..1e9.")
     ],
+    grid: Grid = None,
     engine: Annotated[
         str, Option(metavar="auto|direct|local", help="auto takes the cheaper.")
     ] = "auto",
-    se: Annotated[float | None, Option(help="The standard error to reach. [default: 1e-3]")] = None,
+    se: Annotated[
+        str | None,
+        Option(
+            metavar="E",
+            help="The standard error to reach, or a share of the excess, as 5%. [default: 1e-3]",
+        ),
+    ] = None,
     repeats: Annotated[float | None, Option(metavar="R", help="Or else: training samples,")] = None,
     queries: Annotated[float | None, Option(metavar="Q", help="and queries on each.")] = None,
     versus: Annotated[
@@ -128,7 +137,9 @@ def sweep(
     options: dict[str, Any] = lists(n=n, **flags)
     options |= {"se": se, "repeats": repeats, "queries": queries, "seed": seed, "jobs": jobs}
     options |= {"engine": engine, "versus": versus, "fixed_counts": fixed_counts}
+    options |= {"grid": grid_of(grid)}
     from montecarlo.sweeps import SweepFailed, sweep_rows
+    from montecarlo.sweeps.studies import best_k, slopes
 
     sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     try:
@@ -141,6 +152,9 @@ def sweep(
             show(failure.rows, form)
         raise
     show(rows, form)
+    if len({row["n"] for row in rows}) > 1:
+        remark("The best k:", best_k(rows))
+        remark("Slopes against N, on log axes:", slopes(rows))
 
 
 @app.command()

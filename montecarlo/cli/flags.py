@@ -3,6 +3,7 @@
 import inspect
 import logging
 import math
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Any
@@ -44,22 +45,39 @@ def lists(**flags: str | None) -> dict[str, Any]:
     return {name: _parse(name, text) for name, text in flags.items() if text is not None}
 
 
+def grid_of(entries: list[str] | None) -> dict[str, Any]:
+    grid = {}
+    for entry in entries or ():
+        name, equals, text = map(str.strip, entry.partition("="))
+        if not (name and equals and text) or name in grid:
+            fault = f"write each parameter once, as d=1,2,4, and not {entry!r}"
+            raise typer.BadParameter(fault, param_hint="--grid")
+        grid[name] = _parse(name, text)
+    return grid
+
+
 def _parse(name: str, text: str) -> list[Any]:
     from montecarlo.sweeps.named_rules import value_of
 
     values: list[Any] = []
     try:
-        for item in map(str.strip, text.split(",")):
+        for item in map(str.strip, re.split(r",(?![^()]*\))", text)):
             if len(item) == 3 and item.isdigit() and item[0] == "0":
                 raise ValueError(f"commas part the values of a list; write {text.replace(',', '')}")
             first, dots, last = item.partition("..")
             if dots:
-                values += _range(name, _number(first), _number(last))
+                values += map(_whole, _range(name, _number(first), _number(last)))
             else:
-                values.append(_number(item) if name == "n" or item.isdigit() else value_of(item))
+                values.append(
+                    _whole(_number(item)) if name == "n" or item.isdigit() else value_of(item)
+                )
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint=f"--{name}") from None
-    return [int(v) if isinstance(v, float) and v % 1 == 0 and abs(v) < 1e18 else v for v in values]
+    return values
+
+
+def _whole(value: float) -> float:
+    return int(value) if value % 1 == 0 and abs(value) < 1e18 else value
 
 
 def _number(text: str) -> float:

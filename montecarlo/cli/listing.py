@@ -21,6 +21,8 @@ def listing() -> list[Row]:
 
 def _row(kind: str, name: str, options: dict[str, Any], about: str | None) -> Row:
     shown = {k: "/".join(map(str, v)) if isinstance(v, tuple) else v for k, v in options.items()}
-    listed = ", ".join(key if value is None else f"{key}={value}" for key, value in shown.items())
+    listed = ", ".join(
+        key if value in (None, "") else f"{key}={value}" for key, value in shown.items()
+    )
     summary = (about or "").partition("\n")[0]
     return {"kind": kind, "name": name, "options": listed or None, "about": summary}

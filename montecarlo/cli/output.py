@@ -7,18 +7,20 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from typing import Any
 
 # A table on the screen leaves to CSV and JSON what only serves to repeat a row.
 BOOKKEEPING = {
-    "seed", "target_se", "repeats", "queries", "counts", "problem_id", "rule_id", "version",
+    "seed", "target_se", "target_of",
+    "repeats", "queries", "counts", "problem_id", "rule_id", "version",
     "format", "samples", "queries_each", "kept_se", "updates_se", "converged_se",
-    "accepted_error_se", "accepted_error_low", "accepted_error_high",
+    "accepted_error_se", "accepted_error_low", "accepted_error_high", "excess_low",
+    "excess_high", "risk_low", "risk_high", "proved_se",
 }  # fmt: skip
 
-MEASURED = ("error", "reject", "difference")
+MEASURED = ("error", "reject", "difference", "excess", "risk", "slope", "best_k", "value")
 QUIET = 5  # seconds, after which a piped run says again what it is doing
 LONGEST_LIST = 60  # characters of a table's `problems`; CSV and JSON have them all
 
@@ -42,6 +44,15 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
         )  # whatever the code page, so no name is lost
     else:
         _table(rows)
+
+
+def remark(title: str, rows: list[dict[str, Any]]) -> None:
+    """A further table, which is not among the results."""
+    if rows:
+        sys.stdout.flush()
+        with redirect_stdout(sys.stderr):
+            print(f"\n{title}")
+            _table(rows)
 
 
 def _table(rows: list[dict[str, Any]]) -> None:
@@ -74,7 +85,7 @@ def _cell(column: str, value: Any) -> str:
     if column == "problems" and value and len(value) > LONGEST_LIST and "; " in value:
         first, *rest = value.split("; ")
         return f"{_cell(column, first)}; and {len(rest)} more"
-    if column == "n" and value and value > 10**15:
+    if column in ("n", "n_from", "n_to") and value and value > 10**15:
         return f"{value:.15g}"
     if not isinstance(value, float):
         return "" if value is None else " ".join(str(value).split())

@@ -33,7 +33,7 @@ def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Ax
             raise InputError(f"there are no numbers under {column!r}; try {', '.join(usable)}")
     if y in _axes(table):
         return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
-    swept = set(_varying(_newest(table)))
+    swept = set(_varying(_by_formula(_newest(table), "n")))
     if (
         not (x or y)
         and swept == {"n", "k"}
@@ -52,8 +52,8 @@ def plot_curves(
     x = x or max(_axes(table), key=lambda column: table[column].nunique())
     if table[x].isna().all():
         raise InputError(f"no row has a value of {x}")
-    table = _spread(_without(_numbered(_newest(table[table[y].notna()])), x), x)
-    keys = [key for key in _varying(table) if key != x]
+    table = _spread(_numbered(_without(_by_formula(_newest(table[table[y].notna()]), x), x)), x)
+    keys = [key for key in _varying(table, x) if key != x]
     keys = [key for key in keys if key != "quorum" or x != "reject"]
     if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
         keys = [key for key in keys if key != "quorum"]
@@ -73,11 +73,17 @@ def plot_curves(
             # With several curves, each one's theory takes its colour.
             colour = marks.style_of(series)["color"] if len(groups) > 1 else None
             _theory(ax, place(rows[x]), rows, y, colour)
+            if rows["bayes"].round(12).nunique() > 1:
+                if y == "error":
+                    marks.bayes(ax, place(rows[x]), rows["bayes"])
+                continue
             levels.setdefault(rows["bayes"].round(12).iloc[0], (rows["problem"].iloc[0], colour))
     for level, (name, colour) in levels.items() if y == "error" else ():
         marks.bayes(ax, None, level, literal(f"Bayes error of {name}") if len(levels) > 1 else "")
         if len(levels) > 1:
             ax.lines[-1].set_color(colour)
+    if y == "excess" and (table[y] > 0).all():
+        ax.set_yscale("log")
     ax.set(xlabel=NAMES.get(x, literal(x)), ylabel=NAMES.get(y, y.replace("_", " ")))
     return _finished(ax, table)
 
@@ -149,12 +155,24 @@ def _measures(table: pd.DataFrame) -> list[str]:
     return [column for column in table if f"{column}_se" in table]
 
 
+def _by_formula(table: pd.DataFrame, x: str) -> pd.DataFrame:
+    """Along n, rows whose k is one function of n are one series."""
+    if x != "n" or "k_of_n" not in table:
+        return table
+    growing = table["k_of_n"].notna()
+    named = (table["settings"].fillna("") + ",k=" + table["k_of_n"].astype(str)).str.lstrip(",")
+    usual = {key: table[key].mask(growing) for key in ("k", "quorum")}
+    return table.assign(settings=table["settings"].mask(growing, named), **usual)
+
+
 def _without(table: pd.DataFrame, *axes: str) -> pd.DataFrame:
     """With these settings taken out of the names that tell series apart."""
     setting = "|".join(re.escape(axis.removesuffix("_setting")) for axis in axes)
     pattern = rf"(?<!\w)({setting})=[^,]*,?"
     for column in ("problem", "settings"):
         names = table[column].astype("string").str.replace(pattern, "", regex=True).str.rstrip(",:")
+        if (names.fillna("") != table[column].fillna("")).any():  # then so did its digest
+            table = table.assign(**{"problem_id" if column == "problem" else "rule_id": None})
         table = table.assign(**{column: names.replace("", None).astype(object)})
     return table
 
@@ -167,6 +185,7 @@ def _new_axes() -> Axes:
 
 def _newest(table: pd.DataFrame) -> pd.DataFrame:
     """Of rows that several versions of bayesgap computed for one cell, the newest version's."""
+    table = table.assign(**{key: None for key in RUN if key not in table})
     if "version" not in table or table["version"].nunique() < 2:
         return table
     names = table["version"].fillna("")
@@ -180,12 +199,12 @@ def _numbers_in(version: str) -> list[int]:
     return list(map(int, re.findall(r"\d+", version)))
 
 
-def _varying(table: pd.DataFrame) -> list[str]:
+def _varying(table: pd.DataFrame, *axes: str) -> list[str]:
     """The columns that tell rows apart. Rows of different runs are never joined."""
     table = _numbered(table)
     named = [key for key in CELL if table[key].nunique(dropna=key != "settings") > 1]
     runs = [key for key in RUN if key != "engine" and table[key].nunique(dropna=False) > 1]
-    if table["engine"].nunique() > 1 and table.duplicated([*CELL, *_axes(table), *runs]).any():
+    if table["engine"].nunique() > 1 and table.duplicated([*CELL, *axes, *runs]).any():
         runs.append("engine")
     return named + runs
 
@@ -220,7 +239,7 @@ def _estimates(rows: pd.DataFrame, column: str) -> list[Estimate]:
 
 
 def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str, colour: str | None) -> None:
-    column = {"error": "theory", "reject": "theory_reject"}.get(y)
+    column = {"error": "theory", "reject": "theory_reject", "risk": "theory_risk"}.get(y)
     if column is None or rows[column].isna().all() or (rows["rule"] == "bayes").all():
         return
     true = bool(rows["theory_applies"].all())

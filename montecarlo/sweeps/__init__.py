@@ -23,9 +23,10 @@ from montecarlo.sweeps.rows import (
     Row,
     aligned,
     describe,
+    further_columns,
     identify,
     identity,
-    measure_columns,
+    results_among,
     row_of,
 )
 from montecarlo.sweeps.runner import Heartbeat, probed, run
@@ -63,7 +64,7 @@ def sweep_rows(
     versus: Any = None,
     fixed_counts: bool = False,
     engine: str = "auto",
-    se: float | None = None,
+    se: float | str | None = None,
     repeats: int | None = None,
     queries: int | None = None,
     seed: int = 0,
@@ -77,7 +78,8 @@ def sweep_rows(
 
     Problem, rule, n and the rules' parameters each take one value or several. `grid` maps any other
     parameters to their values, and `versus` is a rule to compare with on the same samples. Each
-    cell runs until its standard errors are at most `se` (1e-3), or for `repeats` samples of
+    cell runs until its standard errors are at most `se` (1e-3, or a share of
+    the excess such as "5%"), or for `repeats` samples of
     `queries` queries. Rows already in the file `out` are not run again.
     """
     precision = precision_of(se, repeats, queries, seed)
@@ -130,11 +132,11 @@ sweep = _as_data_frame(sweep_rows)
 
 
 def _stored(file: ResultsFile, keys: dict[Cell, Key]) -> dict[Key, Row]:
-    measures = {name for cell in keys for name in measure_columns(cell)} - COLUMNS.keys()
+    measures = {name for cell in keys for name in further_columns(cell)} - COLUMNS.keys()
     found, rows = file.stored([*keys.values()], measures), {}
     for cell, key in keys.items():
         if key in found:
-            own = {name: found[key].get(name) for name in (*COLUMNS, *measure_columns(cell))}
+            own = {name: found[key].get(name) for name in (*COLUMNS, *further_columns(cell))}
             rows[key] = own | describe(cell) if cell.grid else own
     return rows
 
@@ -146,8 +148,11 @@ def _most_memory(cells: list[Cell], precision: Precision) -> float:
 def read_results(path: Path | str) -> "DataFrame":
     """The rows of a results file, with any columns that the user has added."""
     results = ResultsTable(read_table(Path(path)), Path(path))
-    table = data_frame([row for row in results.rows if row])
-    for name, values in results.own_columns().items():
+    table, own = data_frame([row for row in results.rows if row]), results.own_columns()
+    ours = results_among(own) if "excess_se" in own else []
+    for name in ours:
+        table.insert(table.columns.get_loc("bayes"), name, own.pop(name))
+    for name, values in own.items():
         table[name] = values
     return table
 

@@ -10,11 +10,15 @@ from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.choice import Unserved, with_engine
 from montecarlo.limits import MOST_CELLS, SMALLEST_SE, whole
 from montecarlo.rules.parameters import USUAL
+from montecarlo.rules.rule import Rule
 from montecarlo.sweeps.named_rules import Named, named_rule
-from theory import InputError, load_problem
+from theory import InputError
+from theory.expressions import Expression
+from theory.problems import takes, varied
 
 log = logging.getLogger(__name__)
 MOST_MESSAGES = 3
+EXCESS_SECONDS = 120  # of one core, after which a cell stops, since its excess may be 0
 Axes = dict[str, Sequence[Any]]
 
 
@@ -37,27 +41,67 @@ def cells_of(
     """The valid cells in the product of what each rule takes. No n means the limit."""
     swept = {key: listed(values) for key, values in (grid or {}).items()}
     given = {key: listed(values) for key, values in options.items() if values is not None}
-    problems, sizes = list(map(load_problem, listed(problem))), listed(n)
-    rules = list(map(named_rule, listed(rule)))
-    for key in swept:
-        if not any(each.takes(key) for each in rules):
-            raise InputError(f"no rule here has the parameter {key!r}")
+    sources, sizes, rules = listed(problem), listed(n), list(map(named_rule, listed(rule)))
+    left = [key for key in swept if not any(each.has(key) for each in rules)]  # for the problems
+    shapes = [{key: swept[key] for key in left if takes(source, key)} for source in sources]
+    for key in list(swept):
+        if any(key in shape for shape in shapes):
+            del swept[key]
+        elif not any(each.takes(key) for each in rules):
+            raise InputError(f"no rule here has the parameter {key!r}, and no problem")
     for key in given.keys() - {key for each in rules for key in each.parameters or ()}:
         log.warning("No rule here takes %s, so it is ignored.", key)
     axes = [_axes_of(each, swept, given) for each in rules]
     settings = sum(_size(outer) * _size(inner) for outer, inner in axes)
-    if (count := len(problems) * len(sizes) * settings) > MOST_CELLS:
+    if (count := sum(map(_size, shapes)) * len(sizes) * settings) > MOST_CELLS:
         raise InputError(f"the grid has {count:,} cells and the limit is {MOST_CELLS:,}: split it")
     sizes = [0] if n is None else [whole("n", size) for size in sizes]
     other = None if versus is None else named_rule(versus).made({})
-    cells = [
-        Cell(each, made, size, versus=other, grid=point)
-        for each in problems
+    problems = [
+        (varied(source, point), point)
+        for source, shape in zip(sources, shapes, strict=True)
+        for point in _points(shape)
+    ]
+    ruled = [
+        (made, size, point | formula)
         for named, (outer, inner) in zip(rules, axes, strict=True)
         for point in _points(outer)
-        for size, made in product(sizes, [named.made(point | own) for own in _points(inner)])
+        for size, made, formula in _at_sizes(named, [point | own for own in _points(inner)], sizes)
     ]
-    return _valid(cells)
+    return _valid([
+        Cell(each, made, size, versus=other, grid=shape | point)
+        for (each, shape), (made, size, point) in product(problems, ruled)
+    ])  # fmt: skip
+
+
+def _at_sizes(
+    named: Named, points: list[dict[str, Any]], sizes: Sequence[int]
+) -> Iterator[tuple[int, Rule, dict[str, str]]]:
+    """The rule at each size and point, and the formula if its k is a function of n."""
+    formulas = [
+        _k_of_n((named.settings | point).get("k")) if named.parameters else None for point in points
+    ]
+    fixed = [
+        None if of_n else named.made(point) for point, of_n in zip(points, formulas, strict=True)
+    ]
+    for size, (point, of_n, rule) in product(sizes, zip(points, formulas, fixed, strict=True)):
+        if rule:
+            yield size, rule, {}
+        elif of_n:
+            name = getattr(of_n, "text", None) or of_n.__name__
+            if not (size and math.isfinite(k := float(of_n(size)))):
+                raise InputError(f"k = {name} needs an n at which it is a number")
+            yield (
+                size,
+                named.made(point | {"k": max(2 * math.floor(k / 2) + 1, 1)}),
+                {"k_of_n": name},
+            )
+
+
+def _k_of_n(k: Any) -> Any:
+    if isinstance(k, str):
+        return Expression(k, "n")
+    return k if callable(k) else None
 
 
 def _axes_of(rule: Named, swept: Axes, given: Axes) -> tuple[Axes, Axes]:
@@ -101,10 +145,21 @@ def report_skipped(faults: list[str], left: int) -> None:
         log.warning("Skipped %d more such cells.", len(faults) - MOST_MESSAGES)
 
 
-def precision_of(
-    se: float | None, repeats: int | None, queries: int | None, seed: int
-) -> Precision:
+def precision_of(se: Any, repeats: int | None, queries: int | None, seed: int) -> Precision:
+    """`se` may be a share of the excess, written as a percentage."""
     seed = whole("seed", seed)
+    if isinstance(se, str):
+        try:
+            is_share, se = se.strip().endswith("%"), float(se.strip().removesuffix("%"))
+        except ValueError:
+            raise InputError(f"se must be a number, or a share such as 5%, not {se!r}") from None
+        if is_share and repeats is None and queries is None:
+            if not 0.01 <= se <= 50:
+                raise InputError(f"se must be from 0.01% to 50% of the excess, not {se:g}%")
+            # A large excess is also held to a plain standard error, which sizes the blocks.
+            return Precision(
+                se / 5000, seed=seed, watched=("excess",), share=se / 100, budget=EXCESS_SECONDS
+            )
     if repeats is None and queries is None:
         if se is not None and not SMALLEST_SE <= se < 1:
             raise InputError(f"se must be from {SMALLEST_SE:g} to below 1, not {se}")

@@ -1,8 +1,9 @@
 """From what a user writes or passes to a rule: built in, imported, or their own object."""
 
 import ast
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
 from math import inf
@@ -25,6 +26,10 @@ class Named(NamedTuple):
     make: Callable[..., Rule]
     settings: dict[str, Any]
     parameters: dict[str, Parameter] | None  # one with `fit` and `predict` declares none
+    known: Collection[str] = ()  # but may show some
+
+    def has(self, key: str) -> bool:
+        return key in (self.parameters or self.known)
 
     def takes(self, key: str) -> bool:
         return self.parameters is None or key in self.parameters
@@ -54,13 +59,19 @@ def _named(name: str, target: Any, listed: str) -> Named:
     if isinstance(target, OwnRule):
         return Named(lambda: target, {}, {})
     if hasattr(target, "fit") or not issubclass(kind, Rule):
-        return Named(partial(own_rule, name, target), settings, None)
+        return Named(partial(own_rule, name, target), settings, None, _shown_by(target, kind))
     check_keys(name, settings, parameters := swept_parameters(kind))
     return Named(kind.of, settings if kind is target else target.parameters | settings, parameters)
 
 
+def _shown_by(target: Any, kind: type) -> set[str]:
+    with suppress(ValueError):  # a compiled class may have no signature
+        return {*inspect.signature(kind).parameters, *getattr(target, "__dict__", ())}
+    return set()
+
+
 def value_of(text: str) -> Any:
-    with suppress(ValueError, SyntaxError):  # then it is a word
+    with suppress(ValueError, SyntaxError, RecursionError, MemoryError):  # then it is a word
         return ast.literal_eval(text)
     return {"true": True, "false": False, "inf": inf}.get(text, text)
 

@@ -10,7 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from montecarlo.limits import as_typed
-from montecarlo.sweeps.rows import CELL, COLUMNS, FORMAT, RUN, Key, Row, identity, this_version
+from montecarlo.sweeps.rows import (
+    CELL,
+    COLUMNS,
+    FORMAT,
+    LATER,
+    PARTS,
+    RUN,
+    Key,
+    Row,
+    identity,
+    this_version,
+)
 from montecarlo.tables import MISSING, Line, Table, as_field, decimal_mark, number
 from theory import InputError
 
@@ -42,13 +53,17 @@ class ResultsTable:
         """By their names in any case; but a column `N` beside our `n` is the user's."""
         names, places = [name.strip() for name in self.table.header.fields], {}
         folded = [re.sub(r"[\s.-]+", "_", name.lower()) for name in names]
-        for column in (*COLUMNS, EXACT, *more):
-            spelt = names if column in names or column in more else folded
+        # A user may have a `risk` of their own, but hardly a `risk_se` too.
+        later = [name + part for name in LATER if f"{name}_se" in folded for part in PARTS]
+        for column in (*COLUMNS, EXACT, *later, *more):
+            spelt = names if column in names or column in {*more} - {*later} else folded
             if spelt.count(column) > 1:
                 raise InputError(f"{self._path} has two columns named {column!r}")
             if column in spelt:
                 places[column] = spelt.index(column)
-        if missing := [c for c in ("format", *CELL, "error", *RUN) if c not in places]:
+        if missing := [
+            c for c in ("format", *CELL, "error", *RUN) if c not in (*places, "target_of")
+        ]:
             raise InputError(
                 f"{self._path} is not a bayesgap results file: no {missing[0]!r} in its header"
             )
@@ -61,15 +76,17 @@ class ResultsTable:
         has_id = re.fullmatch(r"p[\da-f]{15}", texts.get("problem_id", "").strip())
         if not (form.startswith("bayesgap") or has_id or cut_short):
             return None  # empty, a remark, totals, or the header again
+        columns = len(self.table.header.fields)
+        if (len(texts) < len(self._places) and line.fields[-1:] != [FORMAT]) or (
+            form != FORMAT and len(line.fields) != columns
+        ):
+            raise InputError(f"{place} has {len(line.fields)} fields for {columns} columns")
         if form != FORMAT:
-            if len(line.fields) != len(self.table.header.fields):
-                columns = len(self.table.header.fields)
-                raise InputError(f"{place} has {len(line.fields)} fields for {columns} columns")
             raise InputError(f"{place} is in the format {form[:60]!r}, and this reads {FORMAT}")
         row: Row = dict.fromkeys(COLUMNS)
         for column, text in texts.items():
             try:
-                row[column] = _value(COLUMNS.get(column, str), text, self._mark) if text else None
+                row[column] = _value(_kind(column), text, self._mark) if text else None
             except ValueError as error:
                 raise InputError(f"{place}: {column} cannot be {text[:60]!r}: {error}") from None
         if blank := [column for column in ("problem", "rule", "n", "error") if row[column] is None]:
@@ -150,6 +167,10 @@ def _exact_digits(row: Row) -> str | None:
         c: value for c, value in whole.items() if value >= LONG and len(str(value).rstrip("0")) > 1
     }
     return " ".join(f"{column}={value:#x}" for column, value in long.items()) or None
+
+
+def _kind(column: str) -> type:
+    return COLUMNS.get(column, float if column.startswith(LATER) else str)
 
 
 def _value(kind: type, text: str, mark: str | None) -> Any:

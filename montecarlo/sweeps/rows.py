@@ -1,7 +1,6 @@
 """The rows of a sweep: which columns there are, and what goes in them."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -18,18 +17,29 @@ from theory.settings import written
 Row = dict[str, Any]
 Key = tuple[Any, ...]
 FORMAT = "bayesgap-sweep-1"
+PARTS = ("", "_se", "_low", "_high")
 INTERVALS = ("error", "reject", "accepted_error", "difference")
+LATER = ("excess", "risk")  # with intervals too, but not in every file
+OF_A_LOSS = ("bayes_risk", "theory_risk")
+RANGES = {"difference": (-1.0, 1.0), "excess": (-1.0, 1.0), "risk": (0.0, np.inf)}
 MOST_PLURALITY = 5000  # votes among many classes, whose limit is worth a sweep's wait
 
 # These say which cell a row is, and which run it came from.
 CELL = {"problem": str, "rule": str, "n": int, "k": int, "m": int, "quorum": int, "ratio": float}
 CELL |= {"parts": int, "settings": str}
-RUN = {"engine": str, "seed": int, "target_se": float, "repeats": int, "queries": int}
+RUN = {
+    "engine": str,
+    "seed": int,
+    "target_se": float,
+    "target_of": str,
+    "repeats": int,
+    "queries": int,
+}
 RUN |= {"counts": str, "versus": str, "problem_id": str, "rule_id": str}
 # Every results file has these. What else is swept or measured gets a column when it is needed.
 COLUMNS: dict[str, type] = {
     **CELL,
-    **{name + part: float for name in INTERVALS for part in ("", "_se", "_low", "_high")},
+    **{name + part: float for name in INTERVALS for part in PARTS},
     **{name + part: float for name in ("kept", "updates", "converged") for part in ("", "_se")},
     "collapsed": int,
     "bayes": float,
@@ -50,7 +60,9 @@ def describe(cell: Cell) -> Row:
     settings, declared = dict(cell.rule.settings), parameters_of(type(cell.rule))
     usual = {key: settings.pop(key, None) if key in declared else None for key in USUAL}
     named = {"problem": cell.problem.name, "rule": str(cell.rule), "n": cell.n or None}
-    swept = {f"{key}_setting" if key in COLUMNS else key: v for key, v in cell.grid.items()}
+    swept = {
+        f"{key}_setting" if key in (*COLUMNS, *LATER) else key: v for key, v in cell.grid.items()
+    }
     return named | usual | {"settings": written(dict(sorted(settings.items()))) or None} | swept
 
 
@@ -60,7 +72,8 @@ def identify(cell: Cell, precision: Precision) -> Row:
     return describe(cell) | {
         "engine": cell.engine,
         "seed": precision.seed,
-        "target_se": precision.se,
+        "target_se": precision.share if precision.of_excess else precision.se,
+        "target_of": "excess" if precision.of_excess else None,
         "repeats": precision.repeats or None,
         "queries": precision.queries or None,
         "counts": "fixed" if cell.fixed_counts else "random",
@@ -80,13 +93,14 @@ def identity(row: Row, ids: bool = True) -> Key:
 
 
 def row_of(result: Result) -> Row:
-    cell, estimates = result.cell, result.estimates
+    cell, estimates = result.cell, result.measures
     row = dict.fromkeys(COLUMNS) | identify(cell, result.precision)
     for name, estimate in estimates.items():
-        if name in INTERVALS:
-            low, high = estimate.interval()
-            least = -1.0 if name == "difference" else 0.0
-            row[f"{name}_low"], row[f"{name}_high"] = (min(max(x, least), 1.0) for x in (low, high))
+        if name in (*INTERVALS, *LATER):
+            least, most = RANGES.get(name, (0.0, 1.0))
+            row[f"{name}_low"], row[f"{name}_high"] = (
+                min(max(x, least), most) for x in estimate.interval()
+            )
         if name == "collapsed":
             row[name] = round(estimate.value * result.units)
         else:
@@ -97,7 +111,13 @@ def row_of(result: Result) -> Row:
     except InputError:  # as for Fisher's rule on classes with no variance
         limit = None
     if limit:
-        row.update(zip(("theory", "theory_reject"), np.ravel(limit.value).tolist(), strict=False))
+        names = ("theory" if rate == "error" else f"theory_{rate}" for rate in cell.rates)
+        row.update(zip(names, np.ravel(limit.value).tolist(), strict=True))
+    if cell.problem.loss:
+        row |= {
+            "theory_risk": row.get("theory_risk"),
+            "bayes_risk": float(cell.problem.bayes_risk.value),
+        }
     row |= ENGINES[cell.engine].work(cell, result.precision, result.units)
     return row | {
         "bayes": float(cell.problem.bayes.value),
@@ -109,19 +129,29 @@ def row_of(result: Result) -> Row:
     }
 
 
-def measure_columns(cell: Cell) -> list[str]:
-    """Those of its rule's own measures."""
-    return [name + part for name in cell.rule.measures for part in ("", "_se")]
+def further_columns(cell: Cell) -> list[str]:
+    """Those of its results that not every file has."""
+    later = LATER if cell.problem.loss else LATER[:1]
+    columns = [name + part for name in later for part in PARTS]
+    columns += [name + part for name in cell.rule.measures for part in PARTS[:2]]
+    return columns + list(OF_A_LOSS if cell.problem.loss else ())
+
+
+def results_among(names: Collection[str]) -> list[str]:
+    """Those columns that hold results, in their order."""
+    measures = sorted(
+        {*LATER, *(name.removesuffix("_se") for name in names if name.endswith("_se"))}
+    )
+    return [c for c in (*(m + part for m in measures for part in PARTS), *OF_A_LOSS) if c in names]
 
 
 def aligned(rows: list[Row], usual: Iterable[str] = COLUMNS) -> list[Row]:
     """With the same columns in all, and each further one beside its like."""
-    columns = list(usual)
-    more = dict.fromkeys(name for row in rows if len(row) > len(columns) for name in row)
-    for name in [name for name in more if name not in columns]:
-        is_measure = re.search(r"_(se|low|high)$", name) or f"{name}_se" in more
-        columns.insert(columns.index("bayes" if is_measure else "settings"), name)
-    return [{name: row.get(name) for name in columns} for row in rows] if more else rows
+    columns, found = list(usual), dict.fromkeys(name for row in rows for name in row)
+    results = results_among(more := [name for name in found if name not in columns])
+    for name in [name for name in more if name not in results] + results:
+        columns.insert(columns.index("bayes" if name in results else "settings"), name)
+    return [{name: row.get(name) for name in columns} for row in rows]
 
 
 @cache

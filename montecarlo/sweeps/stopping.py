@@ -11,7 +11,7 @@ import numpy as np
 
 from montecarlo.engines.cell import LEAST_UNITS, Cell, Precision
 from montecarlo.engines.choice import ENGINES
-from montecarlo.engines.estimate import Moments, Sums
+from montecarlo.engines.estimate import Estimate, Moments, Sums
 from montecarlo.engines.result import Result, result_of
 from theory import Array
 
@@ -77,25 +77,28 @@ class Series:
         going, needed = [], LEAST_UNITS / units
         for cell in self.cells:
             result = self._result(cell, measures)
-            watched = result.estimates.keys() & self.precision.watched
-            excess = max((self._excess(result, m) for m in watched), default=0)
+            watched = (result.measures if self.precision.of_excess else result.estimates).items()
+            short = max(
+                (self._short(e) for m, e in watched if m in self.precision.watched), default=0
+            )
             spent = units * self.engine.unit_seconds(cell, self.precision)
-            if enough and (excess <= 1 or spent >= self.precision.budget):
+            if enough and (short <= 1 or spent >= self.precision.budget):
+                if short > 1 and self.precision.of_excess:
+                    log.warning("The excess of %s is too small to find to that share.", cell)
                 yield result
             else:
                 going.append(cell)
-                needed = max(needed, excess**2)
+                needed = max(needed, short**2)
         self.cells = going
         # Blocks that will almost surely be needed may start early; that changes no result.
         self._horizon = max(self._checkpoint, int(self._added * min(0.7 * needed, 3)))
         self._report(units, 1 / max(needed, 1))
 
-    def _excess(self, result: Result, measure: str) -> float:
-        """How many times larger a standard error is than it should be."""
+    def _short(self, estimate: Estimate) -> float:
+        """How many times larger its standard error is than it should be."""
         assert self.precision.se
-        estimate, share = result.estimates[measure], self.precision.share
-        target = min(self.precision.se, share * abs(estimate.value) if estimate.value else np.inf)
-        return estimate.se / target
+        relative = self.precision.share * abs(estimate.value) if estimate.value else np.inf
+        return estimate.se / min(self.precision.se, relative)
 
     def _report(self, units: float, share_done: float) -> None:
         self.share_done, worked = share_done, self._pace * units
