@@ -97,6 +97,20 @@ FORMULAS = [
     ("edit-reject", "theory.rejecting:edit_reject_rates", 0.003),
     ("mse-bayes", LINEAR + "exact_error", 0.1),
     ("fewest-errors", LINEAR + "exact_error", 0.1),
+    ("knn-weights", "theory.weights:weighted_error", 0.002),
+    ("knn-metric", NEAREST + "nn_error", 0.02),
+    ("knn-atoms", NEAREST + "knn_error", 0.002),
+    ("knn-atoms", NEAREST + "bayes_error", 0.02),
+    ("knn-ratio", NEAREST + "ratio_bound", 0.002),
+    ("knn-ratio", NEAREST + "three_vote_error", 0.002),
+    ("devijver", "theory.rejecting:devijver_rates", 0.002),
+    ("label-noise", NEAREST + "noisy_nn_error", 0.002),
+    ("knn-risk", "theory.losses:nn_risk", 0.002),
+    ("nn-constant", NEAREST + "gaussian_gap", 0.15),
+    ("best-k", "theory.best_k:knn_excess", 0.1),
+    ("best-k", "theory.best_k:best_k", 0.05),
+    ("best-weights", "theory.best_k:best_weights_ratio", 0.03),
+    ("leave-one-out", NEAREST + "triangular_nn_error", 0.02),
 ]
 WEIGHTS = [
     ("fisher-bayes", LINEAR + "fisher_machine", 0.01),
@@ -136,15 +150,29 @@ FAULTS = [
         (name, EDITING + "rounds", instead(no_editing), None)
         for name in ("edit-true-limit", "edit-convergence", "myth-wilson", "myth-equal-split")
     ),
+    (
+        "ho-kashyap",
+        "montecarlo.rules.ho_kashyap:_proves_overlap",
+        instead(lambda y, e: e.min(axis=(1, 2)) < 0),
+        None,
+    ),
+    ("myth-monotone", "theory.finite:finite_knn_error", instead(lambda problem, n: 0.18), None),
+    ("myth-twice-risk", "theory.losses:nn_risk", times(1.002), None),
+    (
+        "myth-mse-separates",
+        "montecarlo.rules.least_squares:least_squares",
+        threshold_moved(0.01),
+        None,
+    ),
     ("myth-triangular", NEAREST + "triangular_nn_error", times(1.01), None),
     ("myth-knn-bound", NEAREST + "knn_error", times(1.002), None),
     (
         "condense",
         "montecarlo.neighbours.store:condense",
-        instead(lambda x, y: np.arange(len(y))),
+        instead(lambda x, y, *_: np.arange(len(y))),
         None,
     ),
-    ("condense", "montecarlo.neighbours.store:condense", lambda f: lambda x, y: f(x, y)[:-1], None),
+    ("condense", "montecarlo.neighbours.store:condense", lambda f: lambda *a: f(*a)[:-1], None),
     (
         "perceptron-converges",
         LINEAR + "perceptron_bound",

@@ -128,7 +128,7 @@ def test_a_problem_from_a_sampler_gets_every_verdict(tmp_path):
     known = load_problem("gaussians")
     run = mc.verify(problem=Problem.from_sampler(known.sample, known.posterior))
     assert {row["verdict"] for row in run.rows()} == {"holds", "skipped"}
-    assert sum(row["verdict"] == "holds" for row in run.rows()) == 12
+    assert sum(row["verdict"] == "holds" for row in run.rows()) == 17
     assert "montecarlo.verify('nn-limit', problem, seed=0)" in (
         mc.write_report(run, tmp_path).with_suffix(".md").read_text()
     )

@@ -8,7 +8,16 @@ from inspect import isgeneratorfunction
 from pathlib import Path
 
 from montecarlo import user_code
-from montecarlo.claims import editing, k_nearest, linear, myths, nearest, rejecting
+from montecarlo.claims import (
+    editing,
+    finite,
+    k_nearest,
+    linear,
+    myths,
+    nearest,
+    rejecting,
+    variations,
+)
 from montecarlo.claims.bench import Bench
 from montecarlo.claims.outcome import Outcome, try_on
 from montecarlo.claims.search import search as look_for_counterexample
@@ -28,13 +37,15 @@ __all__ = [
 
 SECTIONS = {
     section.TITLE: [found for found in vars(section).values() if isinstance(found, Claim)]
-    for section in (linear, nearest, k_nearest, editing, rejecting, myths)
+    for section in (linear, nearest, k_nearest, editing, rejecting, variations, finite, myths)
 }
 CLAIMS = {each.name: each for section in SECTIONS.values() for each in section}
 
 # The built-in claims carry each integral's error into their intervals, and it cancels where they
 # are finest. So an integral need only be an eighth of what a counting witness is allowed.
 FOR_A_WITNESS = Effort(accuracy=1, relative=1 / 25 / 8, most_batches=8)
+# With only a sampler nothing cancels, and an integral's error must be small beside 1e-3.
+FOR_A_SAMPLER = Effort(accuracy=1e-4, most_plain_batches=1024)
 HALFWAY = 6  # simulations, after which a claim's progress is shown as half done
 
 
@@ -129,10 +140,11 @@ def verify(
 
 
 def _prepared(each: Claim, problem: Problem) -> Problem:
+    if each not in CLAIMS.values():
+        return problem
+    plain = {key: none for key, none in (("label_noise", 0), ("loss", None)) if key != each.keeps}
     has_densities = isinstance(problem.law, Mixture)  # or no reading is on the local engine
-    return (
-        problem.with_effort(FOR_A_WITNESS) if has_densities and each in CLAIMS.values() else problem
-    )
+    return problem.but(effort=FOR_A_WITNESS if has_densities else FOR_A_SAMPLER, **plain)
 
 
 def find_claim(name: str | Claim) -> Claim:

@@ -33,7 +33,9 @@ def drift(bench: Bench, cell: Cell) -> Estimate:
     for _ in range(24):
         x = problem.sample(max(int(cell.rule.fewest_judges(cell.n)), consulted), rng)[0]
         queries, weights, eta = queries_of(problem, 256, rng)
-        seen = problem.posterior(x[neighbours.Index(x).nearest(queries, consulted).T.ravel()])
+        seen = problem.posterior(
+            x[neighbours.Index(x, metric=cell.vote.metric).nearest(queries, consulted).T.ravel()]
+        )
         moved = abs(seen.reshape(consulted, *eta.shape) - eta).sum(axis=(0, 2)) / 2
         means.append(np.mean(weights * moved))
     return Estimate.mean(means)
@@ -45,3 +47,13 @@ def meets_every_class(cell: Cell, n: int) -> bool:
         return bool(n * law.priors[law.priors > 0].min() >= AMPLE_POINTS)
     counts = np.bincount(cell.problem.sample(n, 0)[1], minlength=cell.problem.classes)
     return bool(counts.min() >= AMPLE_POINTS)
+
+
+def among_the_tied(cell: Cell) -> float:
+    """When all the points at an atom vote: Chernoff's bound on the likeliest class losing."""
+    if cell.vote.quorum or cell.vote.loss or cell.vote.edits or cell.problem.label_noise:
+        return np.inf
+    mixture = cell.problem.mixture
+    joint = mixture.by_class(mixture.atoms[1])
+    top = joint.max(axis=0)
+    return float(np.sum((top - joint) * (1 - (np.sqrt(top) - np.sqrt(joint)) ** 2) ** cell.n))

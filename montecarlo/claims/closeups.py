@@ -12,8 +12,9 @@ from montecarlo.engines.cell import Cell, Scores
 from montecarlo.rules import voting
 from montecarlo.rules.editing import stays
 from montecarlo.rules.labels import REJECTED
-from montecarlo.rules.rule import Vote
+from montecarlo.rules.vote import Vote
 from theory import Array
+from theory.losses import Loss
 
 # Rare labels are drawn with at least this chance, and weighted. Two of five votes are then rare
 # once in 20 times, and a score of draws together raise the variance only fivefold.
@@ -40,29 +41,39 @@ class Labels:
         return labels, self._log_weights[rows, labels]
 
 
-def count(decided: Array, eta: Array, rng: Generator) -> Scores:
+def count(decided: Array, eta: Array, rng: Generator, loss: Loss | None = None) -> Scores:
     """Each query's errors against labels drawn for it, and whether it was rejected."""
     labels, log_weights = Labels(eta, rng).draw(np.tile(np.arange(len(eta)), TEST_LABELS))
-    wrong = (labels.reshape(TEST_LABELS, -1) != decided) & (decided != REJECTED)
-    errors = np.mean(wrong * np.exp(log_weights).reshape(wrong.shape), axis=0)
-    return {"error": errors, "reject": decided == REJECTED}
+    labels = labels.reshape(TEST_LABELS, -1)
+    weights = np.exp(log_weights).reshape(labels.shape) * (decided != REJECTED)
+    scores = {
+        "error": np.mean(weights * (labels != decided), axis=0),
+        "reject": decided == REJECTED,
+    }
+    if loss:
+        scores["risk"] = np.mean(weights * np.array(loss)[labels, decided], axis=0)
+    return scores
 
 
 def simulate(cell: Cell, weights: Array, eta: Array, rng: Generator) -> Scores:
     """A vote, or editing with independent judges, in a close-up about each weighted query."""
-    rule = _Rule(cell.vote, Labels(eta, rng, min(LEAST_CHANCE, 1 / cell.vote.k)), rng)
+    rule = _Rule(cell, Labels(eta, rng, min(LEAST_CHANCE, 1 / cell.vote.k)), rng)
     rows = np.arange(len(eta))
     if cell.vote.edits:
         decided, log_weights = rule.decide(rows, Vote(), cell.vote.rounds)
     else:
         decided, log_weights = rule.decide(rows, cell.vote, 0)
     weights = weights * np.exp(log_weights)
-    return {measure: weights * values for measure, values in count(decided, eta, rng).items()}
+    return {
+        measure: weights * values
+        for measure, values in count(decided, eta, rng, cell.problem.loss).items()
+    }
 
 
 class _Rule:
-    def __init__(self, judges: Vote, labels: Labels, rng: Generator) -> None:
-        self._judges, self._labels, self._rng = judges, labels, rng
+    def __init__(self, cell: Cell, labels: Labels, rng: Generator) -> None:
+        self._judges, self._labels, self._rng = cell.vote, labels, rng
+        self._problem = cell.problem
 
     def decide(self, rows: Array, vote: Vote, rounds: int) -> tuple[Array, Array]:
         """The vote at a query in each of these close-ups, among a fresh sample of survivors."""
@@ -76,7 +87,8 @@ class _Rule:
     def _survivors(self, rows: Array, rounds: int) -> tuple[Array, Array]:
         """For each row, the label of the first point to survive its own judges in every round."""
         if rounds == 0:
-            return self._labels.draw(rows)
+            labels, log_weights = self._labels.draw(rows)
+            return self._problem.mislabel(labels, self._rng), log_weights
         found, log_weights = np.empty(len(rows), np.int16), np.zeros(len(rows))
         waiting = np.arange(len(rows))
         while len(waiting):

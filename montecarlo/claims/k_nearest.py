@@ -10,12 +10,12 @@ from montecarlo.claims import witness
 from montecarlo.claims.evidence import Evidence
 from montecarlo.claims.figures import nearest as figures
 from montecarlo.claims.lab import Lab
-from montecarlo.claims.many_votes import votes_among
+from montecarlo.claims.many_votes import excess_of_very_many, votes_among
 from montecarlo.claims.statement import claim
-from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance, effect_between
+from montecarlo.claims.verdicts import Reading, effect_between
 from montecarlo.engines.cell import Cell
 from montecarlo.engines.estimate import as_estimate, combined
-from montecarlo.language import power, tr
+from montecarlo.language import tr
 from montecarlo.rules.knn import KNN
 from theory import Integral, knn_bound, knn_error
 from theory.nearest import tangent
@@ -129,18 +129,7 @@ def knn_consistent(lab: Lab) -> Evidence:
     rule's counted errors must agree with votes drawn in that way.
     """
     problem = lab.problem("gaussians")
-    k = 10**12
-    last = votes_among(lab.bench, problem, k**8, k)
-    # A query's regret is its margin at most, and 0 unless the votes stray by half of that.
-    eta = np.sort(last.posterior)
-    margins = eta[:, -1:] - eta
-    at_risk = np.max(margins * (margins <= 2 * last.stray[:, None]), axis=1)
-    tolerance = Tolerance.of(
-        votes_among(lab.bench, problem, np.inf, 1000).excess.value, LOCAL_TOLERANCE
-    ).at(problem.bayes.value)
-    name = tr("{problem}: excess over P*, k = {k}", problem=last.problem.name, k=power(k))
-    yield Reading(name, last.excess, tolerance, last.mean(at_risk)).equals(0)
-
+    yield excess_of_very_many(lab.bench, problem).equals(0)
     if not lab.screening:
         drawn = votes_among(lab.bench, problem, np.inf, 25, queries=2**15).excess
         counted = witness.in_closeups(lab.bench, Cell(problem, KNN(25)), "error")

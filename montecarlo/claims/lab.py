@@ -67,11 +67,12 @@ class Lab:
             tolerance = Tolerance.of(0, LOCAL_TOLERANCE if is_local else DIRECT_TOLERANCE)
         most, share = tolerance if isinstance(tolerance, Tolerance) else Tolerance(tolerance)
         if "repeats" not in options:
-            work = {"se": most / SHARPNESS, "share": share / SHARPNESS, "watched": (measure,)}
+            se = min(most, 1) / SHARPNESS  # a tolerance may be a share alone
+            work = {"se": se, "share": share / SHARPNESS, "watched": (measure,)}
             options = work | options
         result = _only(self.sweep(problem, rule, n, **options))
-        _check_measure(result.cell, measure, list(result.estimates))
-        return Reading(label(result.cell, measure), result.estimates[measure], tolerance)
+        _check_measure(result.cell, measure, list(result.measures))
+        return Reading(label(result.cell, measure), result.measures[measure], tolerance)
 
     def limit(
         self,
@@ -97,6 +98,8 @@ class Lab:
         cell = self._cell(problem, rule, measure, options)
         if "local" not in cell.rule.engines:
             raise InputError("a witness serves knn and reject, and editing with ratio inf")
+        if cell.vote.weights == "distance" or (cell.vote.all_tied and cell.problem.has_atoms):
+            raise InputError("a close-up keeps neither distances nor ties; use lab.limit")
         if self.screening:  # the local engine reads the same limit far sooner
             return [limit.locally(self.bench, cell, measure, witness.COUNTING)]
         return [witness.of_a_limit(self.bench, cell, measure)]

@@ -19,7 +19,7 @@ from montecarlo.engines.local import votes
 from montecarlo.engines.local.effort import averages_labels
 from montecarlo.engines.local.surroundings import Settled
 from montecarlo.engines.result import Result
-from montecarlo.engines.scoring import error_costs, score
+from montecarlo.engines.scoring import Scorer
 from montecarlo.language import tr
 from montecarlo.rules.linear import Linear
 from montecarlo.rules.rule import Decisions, Samples
@@ -43,7 +43,7 @@ DIRECT_SECONDS = {1: 2.5, 2: 1.5}
 def readings(bench: Bench, cell: Cell, measure: str, effect: float, twice: bool) -> list[Reading]:
     """By the best means that reach this limit, and `twice` if whole samples can too."""
     fine, coarse = (Tolerance.of(effect, most) for most in (LOCAL_TOLERANCE, DIRECT_TOLERANCE))
-    if not local.refusal(cell):
+    if not local.refusal(cell) and cell.rule.has_formula(cell.problem):
         found = [locally(bench, cell, measure, fine)]
         if twice and not bench.screening and (seconds := DIRECT_SECONDS.get(cell.problem.dim)):
             found += less_the_gap(bench, replace(cell, n=NEAR_THE_LIMIT), measure, coarse, seconds)
@@ -52,7 +52,7 @@ def readings(bench: Bench, cell: Cell, measure: str, effect: float, twice: bool)
         if local.draws(cell) > local.MOST_DRAWS:
             raise Skip(tr("independent judges would take too many draws"))
         return [at_each_posterior(bench, cell, measure, fine)]
-    if isinstance(cell.rule, Linear):
+    if isinstance(cell.rule, Linear) and measure == "error":
         return [of_a_linear_rule(bench, cell, cell.rule, coarse)]
     return [directly(bench, cell, measure, coarse)]
 
@@ -92,9 +92,11 @@ def at_each_posterior(bench: Bench, cell: Cell, measure: str, tolerance: Toleran
     """For a problem with only a sampler: the local engine's rule, with every neighbour's posterior
     set to the query's."""
     eta, i = bench.posteriors(cell.problem, 0)[1][:1024], cell.rates.index(measure)
-    (decision,) = votes.decisions(Settled(cell.problem.law, eta, bench.rng("settled")), [cell])
-    formula = cell.rule.formula(eta).reshape(len(eta), -1)[:, i]
-    remainder = Estimate.mean(score(decision.T, error_costs(eta), len(eta))[i] - formula)
+    (decision,) = votes.decisions(Settled(cell.problem, eta, bench.rng("settled")), [cell])
+    formula = cell.rule.formula(eta, cell.problem).reshape(len(eta), -1)[:, i]
+    remainder = Estimate.mean(
+        Scorer(eta, cell.problem.loss, len(eta))(decision.T)[measure] - formula
+    )
     control = as_estimate(local.controls(replace(cell, gap=True), Precision())[measure])
     name = label(cell, measure, tr("in close-ups"))
     remainder = _with_rounding(remainder, control.value, measure)
@@ -113,7 +115,7 @@ def informative_part(problem: Problem) -> Problem:
     if (smaller := problem.mixture.informative[1]) is problem.law:
         return problem
     name = tr("{problem}, on {d} of its coordinates", problem=problem.name, d=smaller.dim)
-    return Problem(name, smaller, problem.effort)
+    return problem.but(name=name, law=smaller)
 
 
 def _gap(result: Result, measure: str) -> Estimate:
@@ -126,7 +128,11 @@ def less_the_gap(
 ) -> list[Reading]:
     """Whole samples of the cell's size, less the gap that the local engine measures there; or no
     reading, if by the engines' cost formulas it would take more than this many seconds."""
-    if cell.vote.edits or local.refusal(replace(cell, counted=False)):
+    if (
+        cell.vote.edits
+        or not cell.rule.has_formula(cell.problem)
+        or local.refusal(replace(cell, counted=False))
+    ):
         return []
     rate = local.controls(replace(cell, gap=True), Precision())[measure].value
     if not rate > 1 / cell.n:  # or errors of finite samples would swamp it
@@ -172,11 +178,16 @@ def directly(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Re
     if not (cell.vote.edits or "local" in cell.rule.engines):
         return reading(rough, bias=bias.UNBOUNDED)
     moved, fall = bias.drift(bench, cell), step ** (1 / d)
-    if not cell.vote.edits and moved.value + CLEARLY * moved.se < tolerance.at(rough.value) / 4:
+    if cell.vote.all_tied and cell.problem.has_atoms:
+        moved = replace(moved, value=moved.value + bias.among_the_tied(cell))
+    by_labels_alone = not cell.vote.edits and cell.vote.weights != "distance"
+    if measure == "risk":
+        moved = combined([np.max(cell.problem.loss or 1)], [moved])
+    if by_labels_alone and moved.value + CLEARLY * moved.se < tolerance.at(rough.value) / 4:
         return reading(at(n, 0.75), bias=moved)
     # Until most of the error is the limit's own, the curve may be on a plateau.
     if moved.value > rough.value / 2 or not bias.meets_every_class(cell, n // step):
-        return reading(rough, bias=bias.UNBOUNDED if cell.vote.edits else moved)
+        return reading(rough, bias=moved if by_labels_alone else bias.UNBOUNDED)
     bound = bias.from_two_sizes(at(n // step, SHARPNESS), rough, fall)
     if abs(bound.value) - CLEARLY * bound.se > tolerance.at(rough.value):
         return reading(rough, bias=bound)
@@ -188,7 +199,9 @@ def directly(bench: Bench, cell: Cell, measure: str, tolerance: Tolerance) -> Re
 def of_a_linear_rule(bench: Bench, cell: Cell, rule: Linear, tolerance: Tolerance) -> Reading:
     """The rule against its limit's weights, on the same queries, at growing sizes."""
     try:
-        limit = cell.textbook_limit() if rule.limit_applies(cell.problem, 1) else None
+        limit = (
+            rule.limit(cell.problem.but(loss=None)) if rule.limit_applies(cell.problem, 1) else None
+        )
     except InputError:
         limit = None
     if limit is None:

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, optimize
 
 import montecarlo as mc
 import theory
@@ -300,3 +300,34 @@ def mse_bayes(lab: Lab) -> Evidence:
         ).equals(0)
         excess = limit.value - linear_error(problem, theory.best_linear(problem)).value
         yield Reading(tr("its error above the best linear rule's"), excess).at_least(0.001)
+
+
+@example
+def ho_kashyap(lab: Lab) -> Evidence:
+    r"""From $b > 0$, repeat $a = Y^+ b$, $e = Ya - b$ and $b \leftarrow b + \rho (e + |e|)$.
+    Separable data reach $Ya > 0$ in finitely many steps. An $e \le 0$ that is not 0 proves that
+    they are not separable.
+
+    $Y$ holds the signed augmented points, and $0 < \rho < 1$.
+
+    On random samples, compare what the rule proves with a linear programme's answer, and count the
+    errors of the weights that it found. Then run {2, 3, 20} against {0, 1}, and XOR.
+    """
+    problem, rng = lab.load("gaussians:d=2,shift=3"), lab.rng("ho-kashyap")
+    unlike = errors = separable = 0
+    for _ in range(100):
+        x, y = problem.sample(20, rng)
+        rule = mc.HoKashyap(10**7, rng.uniform(0.5, 0.99)).fit(x, y)
+        points = np.c_[np.ones(len(x)), x] * (1 - 2 * y[:, None])
+        exists = optimize.linprog(
+            np.zeros(3), -points, -np.ones(len(x)), bounds=(None, None)
+        ).success
+        unlike, separable = unlike + (rule.separable_ != exists), separable + exists
+        errors += exists * np.sum(rule.predict(x) != y)
+    yield Reading(tr("samples, of 100, on which the linear programme disagrees"), unlike).equals(0)
+    yield Reading(tr("samples of the rarer kind"), min(separable, 100 - separable)).at_least(10)
+    yield Reading(tr("points misclassified, in 100 samples"), errors).equals(0)
+    steps = mc.HoKashyap().fit([2, 3, 20, 0, 1], [0, 0, 0, 1, 1]).updates_
+    yield Reading(tr("steps on the five points"), steps).equals(3)
+    xor = mc.HoKashyap(passes=1).fit([(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1])
+    yield Reading(tr("proofs that XOR is not separable"), xor.separable_ is False).equals(1)

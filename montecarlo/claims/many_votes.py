@@ -8,9 +8,11 @@ import numpy as np
 
 from montecarlo.claims.bench import Bench, queries_of
 from montecarlo.claims.limit import informative_part
+from montecarlo.claims.verdicts import LOCAL_TOLERANCE, Reading, Tolerance
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import Surroundings
 from montecarlo.engines.unmet import RULE_OF_THREE
+from montecarlo.language import power, tr
 from theory import Array, Problem
 from theory.distributions import Mixture
 
@@ -22,7 +24,7 @@ class Votes(NamedTuple):
     problem: Problem  # the part of it that was simulated
     weights: Array
     posterior: Array
-    shares: Array  # of each query's votes, by class
+    shares: Array  # of each query's votes by class, less what label noise adds
     decided: Array
 
     @property
@@ -44,18 +46,35 @@ class Votes(NamedTuple):
 
 
 def votes_among(bench: Bench, problem: Problem, n: float, k: int, queries: int = QUERIES) -> Votes:
-    """With n infinite, or only a sampler to go by, the ball has the query's own posterior."""
+    """With n infinite, or where the local engine cannot go, votes follow the query's posterior."""
     problem = informative_part(problem) if isinstance(problem.law, Mixture) else problem
     rng = bench.rng("many votes", problem.digest, n, k)
     x, weights, eta = queries_of(problem, queries, rng)
     ball = eta
-    if n < np.inf and isinstance(problem.law, Mixture):
+    if (
+        n < np.inf
+        and isinstance(problem.law, Mixture)
+        and not (problem.has_atoms and problem.dim > 1)
+    ):
         # The nearest few of n·few/k points fill the same ball as the nearest k of n.
         around, rows = Surroundings(problem.law, n * PROBES / k, x, rng), np.arange(queries)
         neighbours = around.neighbours(rows, PROBES)
         ball = np.mean([around.label_chances(x, neighbours.take(rows)) for _ in range(PROBES)], 0)
-    ball = ball.clip(0) / ball.clip(0).sum(axis=1, keepdims=True)
+    ball = problem.observed(ball.clip(0) / ball.clip(0).sum(axis=1, keepdims=True))
     counts = rng.multinomial(k, ball)
-    return Votes(
-        problem, weights, eta, counts / k, np.argmax(counts + rng.random(ball.shape) / 2, axis=1)
-    )
+    decided = np.argmax(counts + rng.random(ball.shape) / 2, axis=1)
+    (right, wrong, *_) = problem.observed(np.eye(problem.classes)[0])
+    return Votes(problem, weights, eta, (counts / k - wrong) / (right - wrong), decided)
+
+
+def excess_of_very_many(bench: Bench, problem: Problem, effect: float = 0) -> Reading:
+    """Over P*, to a fifth of the effect, which by default is what 1,000 votes leave."""
+    k = 10**12
+    last = votes_among(bench, problem, k**8, k)
+    # A query's regret is its margin at most, and 0 unless the votes stray by half of that.
+    margins = last.posterior.max(axis=1, keepdims=True) - last.posterior
+    at_risk = np.max(margins * (margins <= 2 * last.stray[:, None]), axis=1)
+    effect = effect or votes_among(bench, problem, np.inf, 1000).excess.value
+    tolerance = Tolerance.of(effect, LOCAL_TOLERANCE).at(problem.bayes.value)
+    name = tr("{problem}: excess over P*, k = {k}", problem=last.problem.name, k=power(k))
+    return Reading(name, last.excess, tolerance, last.mean(at_risk))

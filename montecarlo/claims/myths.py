@@ -1,12 +1,19 @@
 """Plausible statements that are false. Refuting them shows that a check can fail."""
 
+from functools import partial
+
+import numpy as np
+from scipy import stats
+
+import montecarlo as mc
 from montecarlo.claims import twins
 from montecarlo.claims.evidence import Evidence, Note
+from montecarlo.claims.figures import variations as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import myth
-from montecarlo.claims.verdicts import DIRECT_TOLERANCE
+from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, Tolerance
 from montecarlo.language import tr
-from theory import edited_error, knn_error
+from theory import Atoms, Problem, edited_error, finite_knn_error, knn_error, nn_risk
 from theory.nearest import triangular_nn_error
 
 TITLE = "Myths"
@@ -80,3 +87,58 @@ def _tends_to_the_formula(lab: Lab, rule: str) -> Evidence:
     (reading,) = lab.limit(problem, rule)
     yield reading.equals(problem.expect(edited_error))
     yield reading.finds(twins.editing_on_a_line(lab, rule, 0.2, 6e-5), tr("true value"))
+
+
+@myth
+def myth_monotone(lab: Lab) -> Evidence:
+    r"""The error of 1-NN falls as $N$ grows.
+
+    Any problem.
+
+    Put one class on an atom at 0, with prior 0.1, and spread the other evenly over $[-1, 1]$. Count
+    the errors at $N = 1$ and 2. The run must find the exact values, 0.18 and 0.19125.
+    """
+    classes = [Atoms([0]), stats.uniform(-1, 2)]
+    problem = lab.load(Problem.from_distributions(classes, [0.1, 0.9], "atom-in-an-interval"))
+    tolerance = Tolerance.of(0.19125 - 0.18, 1)
+    one, two = (lab.read(problem, "knn", n, counted=True, tolerance=tolerance) for n in (1, 2))
+    yield two.at_most(one)
+    for n, reading in ((1, one), (2, two)):
+        yield reading.finds(finite_knn_error(problem, n), tr("true value"))
+    yield partial(figures.rise_and_fall, lab, problem)
+
+
+@myth
+def myth_twice_risk(lab: Lab) -> Evidence:
+    r"""Under any loss, the risk of 1-NN tends to at most $2R^*$.
+
+    It is true if the loss is a metric.
+
+    Let a miss cost 9 and a false alarm 1, where the class to be found has the posterior 0.8. Then
+    $R^* = 0.2$. The run must find the value of `knn-risk`, 1.6.
+    """
+    problem = lab.load("flat:posterior=0.2/0.8,loss=0/1/9/0")
+    for reading in (
+        *lab.limit(problem, "knn", measure="risk", engine="local"),
+        *lab.witness(problem, "knn", measure="risk"),
+    ):
+        yield reading.at_most(2 * problem.bayes_risk.value, "2R*")
+        yield reading.finds(problem.expect(nn_risk, problem.loss), tr("true value"))
+
+
+@myth
+def myth_mse_separates(lab: Lab) -> Evidence:
+    r"""Least squares separates separable data.
+
+    The margins are $b = 1$.
+
+    Fit {2, 3, 20} against {0, 1}, which a cut at 1.5 separates. The run must find the cut that the
+    normal equations give, which is beyond the 2.
+    """
+    x, y = np.array([2, 3, 20, 0, 1]), np.array([0, 0, 0, 1, 1])
+    rule = mc.LeastSquares().fit(x, y)
+    yield Reading(tr("points misclassified"), np.sum(rule.predict(x) != y)).at_most(0)
+    slope, level = np.polyfit(x, 1 - 2 * y, 1)
+    yield Reading(tr("the cut"), -rule.weights_[0] / rule.weights_[1]).finds(
+        -level / slope, tr("true value")
+    )

@@ -12,6 +12,7 @@ from montecarlo import neighbours
 from montecarlo.claims import bias
 from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import nearest as figures
+from montecarlo.claims.gaps import gap_ratio, measured_gaps
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import (
@@ -21,9 +22,8 @@ from montecarlo.claims.verdicts import (
     Tolerance,
     effect_between,
 )
-from montecarlo.engines.estimate import Estimate, combined, log_slope
+from montecarlo.engines.estimate import Estimate, log_slope
 from montecarlo.language import power, tr
-from theory import Array
 from theory.boundary import bisector_pieces
 from theory.nearest import (
     gap_exponent,
@@ -48,7 +48,9 @@ def nn_convergence(lab: Lab) -> Evidence:
     """
     problem, rng = lab.problem("gaussians:d=2"), lab.rng("nn-convergence")
     centre = problem.sample(1, rng)[0]
-    radius = np.quantile(np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1), 0.25)
+    distances = np.linalg.norm(problem.sample(10**4, rng)[0] - centre, axis=1)
+    radii, counts = np.unique(distances, return_counts=True)  # at an atom the mass jumps
+    radius = radii[np.argmin(abs(counts.cumsum() - 2500))]
 
     def outside(block: int) -> dict[tuple[int, int], float]:
         """By (N, k), in the samples that a block of points makes; (1, 1) is for a single point."""
@@ -109,7 +111,7 @@ def nn_limit(lab: Lab) -> Evidence:
     yield partial(figures.convergence, lab, problem, "nn-limit")
     if not lab.own:
         yield partial(figures.convergence, lab, "fukunaga-ii", "nn-limit-8d")
-        million, huge = _gaps(lab, "fukunaga-ii", [10**6, 10**12], se=2e-5)
+        million, huge = measured_gaps(lab, "fukunaga-ii", [10**6, 10**12], se=2e-5)
         finding = tr(
             "The limit can be very far away. In 8 dimensions (Fukunaga's I-I), 1-NN is still"
             " {million:.4f} above it at a million points, and {huge:.5f} above it at 10¹² (standard"
@@ -119,14 +121,6 @@ def nn_limit(lab: Lab) -> Evidence:
             se=max(million.se, huge.se),
         )
         yield Note(finding, headline=True)
-
-
-def _gaps(lab: Lab, problem: str, sizes: list[int], **work: Any) -> list[Estimate]:
-    """P_N − P at each size, which the local engine measures with no formula."""
-    runs = lab.sweep(
-        problem, "knn", sizes, engine="local", gap=True, watched=("error_gap",), **work
-    )
-    return [run.estimates["error_gap"] for run in runs]
 
 
 @claim
@@ -273,24 +267,17 @@ def nn_rate(lab: Lab) -> Evidence:
     for d in (1, 2, 4, 8):
         # The next term is smaller by N^(−1/d), which falls 100-fold from each size to the next.
         sizes, problem = [10 ** (d * e) for e in (1, 3, 5)], f"triangular:d={d}"
-        gaps = _gaps(lab, problem, sizes, repeats=2, queries=450_000 if d == 1 else 200_000)
+        gaps = measured_gaps(lab, problem, sizes, repeats=2, queries=450_000 if d == 1 else 200_000)
         first, second = log_slope(sizes[:2], gaps[:2]), log_slope(sizes[1:], gaps[1:])
         curves[d] = sizes, gaps, second
         name = tr("slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[1]), b=power(sizes[2]))
         slope = Reading(name, second, Tolerance.of(0, 1), bias.from_two_sizes(first, second, 100))
         yield slope.equals(gap_exponent(d), "−2/d")
-        yield _ratio(problem, sizes[1:], gaps[1:], triangular_gap(sizes[1:], d)).equals(1)
+        yield gap_ratio(problem, sizes[1:], gaps[1:], triangular_gap(sizes[1:], d)).equals(1)
     for d in (20, 50):
         sizes, problem = [10**d, 10 ** (2 * d)], f"gaussians:d={d}"
-        gaps = _gaps(lab, problem, sizes, repeats=2, queries=100_000)
-        yield _ratio(problem, sizes, gaps, gaussian_gap(sizes, d, 2)).equals(1)
+        gaps = measured_gaps(lab, problem, sizes, repeats=2, queries=100_000)
+        yield gap_ratio(problem, sizes, gaps, gaussian_gap(sizes, d, 2)).equals(1)
     for reading in lab.witness("triangular:d=4", "knn"):
         yield reading.equals(1 / 3, "P")
     yield figures.rates(curves)
-
-
-def _ratio(problem: str, sizes: list[int], gaps: list[Estimate], leading: Array) -> Reading:
-    """The gap over its leading term, at two sizes between which the next term falls 100-fold."""
-    small, large = (combined([1 / term], [gap]) for gap, term in zip(gaps, leading, strict=True))
-    name = tr("{problem}: gap ÷ leading term, N = {n}", problem=problem, n=power(sizes[1]))
-    return Reading(name, large, Tolerance.of(1, 1), bias.from_two_sizes(small, large, 100))

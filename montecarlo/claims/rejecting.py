@@ -105,13 +105,15 @@ def reject_chow(lab: Lab) -> Evidence:
             reject = result.estimates["reject"].value
             cost = curve.costs[1:][np.argmax((curve.risks - curve.costs * reject)[1:])]
             name = tr(
-                "risk of (5, {quorum}) at cost {cost:.3f}, N = {n}",
+                "risk of (5, {quorum}) above Chow's, at cost {cost:.3f}, N = {n}",
                 quorum=result.cell.vote.quorum,
                 cost=cost,
                 n=power(result.cell.n),
             )
-            chow = problem.expect(chow_risk, cost)
-            yield Reading(name, result.risk(cost), FINE).at_least(chow, "Chow")
+            # As one integral, whose error vanishes where the rule is as good as Chow's.
+            above = as_estimate(problem.expect(_above_chow, result.cell.vote.quorum, cost))
+            left = (result.estimates[f"{rate}_remainder"] for rate in ("error", "reject"))
+            yield Reading(name, combined([1, 1, cost], [above, *left]), FINE).at_least(0)
 
     low, high = COST - 0.002, COST + 0.002
     chords = weights @ (chow_rates(eta, high) - chow_rates(eta, low))
@@ -120,6 +122,10 @@ def reject_chow(lab: Lab) -> Evidence:
         yield slope.at_least(-high)
         yield slope.at_most(-low)
     yield partial(figures.trade_off, lab, problem, curve)
+
+
+def _above_chow(eta: Array, quorum: int, cost: float) -> Array:
+    return theory.reject_rates(eta, 5, quorum) @ [1, cost] - chow_risk(eta, cost)
 
 
 def _chow(eta: Array) -> Array:

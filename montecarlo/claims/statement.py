@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from montecarlo.claims.evidence import Evidence
 from montecarlo.claims.lab import Lab
@@ -15,6 +15,7 @@ class Claim:
     experiment: Callable[[Lab], Evidence]
     expected: str
     general: bool  # whether it can be checked on a user's problem
+    keeps: str = ""  # `label_noise` or `loss`, if a built-in claim takes it from that problem
     source: str = ""  # such as FILE.py:NAME, if it was loaded by name
 
     @property
@@ -29,6 +30,11 @@ def claim(
 ) -> Claim:
     """Make a claim of a generator of checks. It is named after the function."""
     return Claim(experiment.__name__.replace("_", "-"), experiment, expected, general)
+
+
+def keeping(part: str) -> Callable[[Callable[[Lab], Evidence]], Claim]:
+    """A claim about a problem's `label_noise` or its `loss`, which the others leave aside."""
+    return lambda experiment: replace(claim(experiment), keeps=part)
 
 
 def example(experiment: Callable[[Lab], Evidence]) -> Claim:
