@@ -1,3 +1,5 @@
+from .brackets import Bracket as Bracket
+from .brackets import bracket as bracket
 from .claims import Interrupted as Interrupted
 from .claims import Reading as Reading
 from .claims import claim as claim

@@ -77,6 +77,8 @@ def parse_table(data: bytes, path: Path) -> Table:
     try:
         text, encoding = decoded(data)
         delimiter = max(DELIMITERS, key=lambda each: _fit_of(each, text))
+        if _fit_of(" ", text)[0] > 2 * _fit_of(delimiter, text)[0]:  # as R's write.table parts them
+            delimiter = " "
         lines = list(_lines(text, delimiter))
     except InputError as error:
         raise InputError(f"{path} {error}") from None
@@ -88,7 +90,8 @@ def parse_table(data: bytes, path: Path) -> Table:
     header, newline = lines[top], ending[0] if ending else "\n"
     table = Table(header, lines[:top], lines[top + 1 :], delimiter, encoding, newline)
     rows = [line.fields for line in table.below if len(line.fields) >= len(header.fields)]
-    named = all(len(row) == len(header.fields) + 1 and row[0].isdigit() for row in rows)
+    by_r = delimiter == " " or header.text.startswith('"')
+    named = all(len(row) == len(header.fields) + 1 and (by_r or row[0].isdigit()) for row in rows)
     if rows and named and any(row[-1] for row in rows):
         table.header, table.row_names = header._replace(fields=["", *header.fields]), True
     return table
@@ -107,7 +110,8 @@ def _fit_of(delimiter: str, text: str) -> tuple[int, int]:
 
 def _lines(text: str, delimiter: str) -> Iterator[Line]:
     physical = io.StringIO(text, newline="").readlines()
-    reader, start = csv.reader(physical, delimiter=delimiter, skipinitialspace=True), 0
+    padless = [line.strip() + "\n" for line in physical] if delimiter == " " else physical
+    reader, start = csv.reader(padless, delimiter=delimiter, skipinitialspace=True), 0
     try:
         for fields in reader:
             own = "".join(physical[start : reader.line_num]).rstrip("\r\n")

@@ -10,7 +10,8 @@ from tests.support import ROOT, command
 
 LAYERS = [
     "theory", "limits", "language", "user_code", "files", "neighbours", "rules", "estimators",
-    "engines", "tables", "sweeps", "plotting", "claims", "report", "cli", "__main__",
+    "engines", "tables", "sweeps", "brackets", "plotting", "figures", "claims", "report", "cli",
+    "__main__",
 ]  # fmt: skip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

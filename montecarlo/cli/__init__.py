@@ -201,6 +201,45 @@ def plot(
     print(f"The figure is {path}", file=sys.stderr)
 
 
+@app.command()
+def bracket(
+    data: Annotated[Path, Argument(help="A table: CSV or the like, gzip, Parquet or xlsx.")],
+    label: Annotated[
+        str, Option(metavar="COLUMN", help="Its name, or its position: 1 is first, and -1 last.")
+    ],
+    drop: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Leave this out. May be repeated.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Keep rows with one value here in one fold.")
+    ] = None,
+    rule: Annotated[
+        str | None, Option(metavar="R", help="Your classifier, as MODULE:NAME or FILE.py:NAME.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write a report here.")] = None,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    form: Formatted = Format.table,
+) -> None:
+    """Bound the least possible error on your own data."""
+    from montecarlo import brackets
+
+    if out:
+        from montecarlo.report import check_ready, write_report
+
+        check_ready(out)
+    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
+    options: dict[str, Any] = {"drop": drop or (), "group": group, "seed": seed, "jobs": jobs}
+    with progress_bar(narrate=True) as advance, redirect_stdout(sys.stderr):
+        found = brackets.bracket(data, label, rule=rule, progress=advance, **options)
+    if form == Format.table:
+        print(found)
+    else:
+        show([found.row()], form)
+    if out:
+        print(f"The report is {write_report(found, out)}", file=sys.stderr)
+
+
 @app.command("list")
 def list_everything(form: Formatted = Format.table) -> None:
     """Show the built-in problems, rules and claims."""

@@ -146,7 +146,9 @@ class ResultsTable:
         entries = list(zip(self.table.below, self.rows, self._keys, strict=True))
         places = [(i, math.inf) for i in range(len(entries))]
         names = ["".join(line.fields[:1]) for line in self.table.below]
-        last_name = max(map(int, filter(str.isdigit, names))) if self.table.row_names else None
+        last_name = (
+            max(map(int, filter(str.isdigit, [*names, "0"]))) if self.table.row_names else None
+        )
         for count, (key, row) in enumerate(new.items(), 1):
             line = self._line(row | {EXACT: exact[key]}, there, last_name and last_name + count)
             entries.append((line, row, key))
