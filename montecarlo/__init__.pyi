@@ -17,6 +17,13 @@ from .estimators import Multiedit as Multiedit
 from .estimators import Perceptron as Perceptron
 from .estimators import Reject as Reject
 from .estimators import Wilson as Wilson
+from .figures.bounds import plot_cover_hart as plot_cover_hart
+from .figures.bounds import plot_knn_bounds as plot_knn_bounds
+from .figures.bracket import plot_bracket as plot_bracket
+from .figures.decisions import plot_boundary as plot_boundary
+from .figures.decisions import plot_editing as plot_editing
+from .figures.problem import plot_problem as plot_problem
+from .figures.rejects import plot_reject as plot_reject
 from .plotting.results import plot as plot
 from .plotting.results import plot_curves as plot_curves
 from .plotting.results import plot_heat_map as plot_heat_map

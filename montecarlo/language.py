@@ -27,11 +27,17 @@ def speaking(language: str) -> Iterator[None]:
 
 @cache
 def catalogue(language: str) -> dict[str, Any]:
-    if language == "en":
-        return {"phrases": {}, "claims": {}}
-    return tomllib.loads(
-        resources.files("montecarlo").joinpath(f"{language}.toml").read_text("utf-8")
-    )
+    return {"phrases": {}, "claims": {}} if language == "en" else _text(f"{language}.toml")
+
+
+@cache
+def lessons(language: str) -> dict[str, Any]:
+    """What the report teaches: each section's argument, why each claim is true, and its terms."""
+    return _text(f"lessons.{language}.toml")
+
+
+def _text(name: str) -> dict[str, Any]:
+    return tomllib.loads(resources.files("montecarlo").joinpath("text", name).read_text("utf-8"))
 
 
 def tr(phrase: str, /, **values: Any) -> str:

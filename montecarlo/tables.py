@@ -6,6 +6,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -153,6 +154,19 @@ def number(text: str, mark: str | None) -> float:
     if math.isnan(value):
         raise ValueError("it is not a number")
     return value / 100 if text.endswith(("%", "％")) else value
+
+
+def records(table: Table, texts: Sequence[str]) -> list[dict[str, Any]]:
+    """Its rows, with a number wherever a column that is not one of these holds one."""
+    mark, rows = decimal_mark(f for line in table.below for f in line.fields), []
+    for line in (line for line in table.below if any(line.fields)):
+        row: dict[str, Any] = {}
+        for name, text in zip(map(str.strip, table.header.fields), line.fields, strict=False):
+            row[name] = None if text in MISSING else text.removeprefix("'")
+            with suppress(ValueError):
+                row[name] = row[name] if name in texts else number(text, mark)
+        rows.append(row)
+    return rows
 
 
 def as_field(value: Any, mark: str | None = None) -> str:

@@ -36,9 +36,12 @@ def ready(x, y="kind", drop=(), group=None):
 
 
 def as_r(table, **options):
-    return table.set_axis(range(1, len(table) + 1)).rename(index=str).to_csv(
-        quoting=2, na_rep="NA", **options
-    ).replace('"NA"', "NA")
+    return (
+        table.set_axis(range(1, len(table) + 1))
+        .rename(index=str)
+        .to_csv(quoting=2, na_rep="NA", **options)
+        .replace('"NA"', "NA")
+    )
 
 
 TEXTS = {

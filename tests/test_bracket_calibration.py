@@ -21,13 +21,13 @@ from tests.data_sets import SIX, built_in, chequerboard, older_brackets, random_
 
 pytestmark = pytest.mark.calibration
 METHODS = ("ours", "Cover-Hart", "spanning tree")
-UNSEEN = range(100, 130)  # the method was developed on SIX, and on seeds below 12
+UNSEEN = range(200, 230)  # the method was developed on SIX, and on seeds below 130
 
 
 def runs_on(make, arguments, n, count):
     known, rows = make(*arguments), []
     for run in range(count):
-        x, y = known.sample(n, np.random.default_rng([n, run, *known.name.encode()]))
+        x, y = known.sample(n, np.random.default_rng([1, n, run, *known.name.encode()]))
         found = mc.bracket(x, y, jobs=1)
         row = {"problem": known.name, "n": n, "too high": found.lower > known.bayes}
         row |= {"lower is 0": not found.lower, "estimated": found.estimate is not None}

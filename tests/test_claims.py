@@ -7,7 +7,7 @@ import pytest
 import montecarlo as mc
 from montecarlo.claims import CLAIMS, SECTIONS
 from montecarlo.claims.verdicts import WORST_FIRST
-from montecarlo.language import catalogue
+from montecarlo.language import catalogue, lessons
 from tests.support import REFERENCE, ROOT
 from tests.test_awkward_problems import restated
 
@@ -60,13 +60,23 @@ def test_claims_that_do_not_apply_are_skipped():
 def test_the_whole_report(run, tmp_path):
     page = mc.write_report(run, tmp_path).read_text()
     figures = [figure.name for outcome in run.outcomes for figure in outcome.figures]
+    assert all(outcome.figures for outcome in run.outcomes)
     assert page.count('src="data:image/png') == len(figures)
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "$" not in page
     for name in figures:
         assert len((tmp_path / "figures" / f"{name}.csv").read_text().splitlines()) > 2
         assert (tmp_path / "figures" / f"{name}.pdf").read_bytes().startswith(b"%PDF")
-    assert sum(path.stat().st_size for path in tmp_path.rglob("*.*")) < 3e6
+    assert sum(path.stat().st_size for path in tmp_path.rglob("*.*")) < 150_000 * len(figures)
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_every_claim_and_section_is_taught(language):
+    taught = lessons(language)
+    assert taught["claims"].keys() == CLAIMS.keys()
+    assert all(lesson["title"] and lesson["why"] for lesson in taught["claims"].values())
+    assert taught["sections"].keys() == SECTIONS.keys()
+    assert taught["terms"].keys() == lessons("en")["terms"].keys()
 
 
 def test_everything_has_its_chinese():

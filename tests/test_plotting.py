@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 import montecarlo as mc
 from montecarlo.language import speaking
 from montecarlo.plotting import canvas
-from montecarlo.plotting.results import save_plot
 from theory import InputError, Problem, load_problem
 
 QUICK = {"repeats": 3, "queries": 100}
@@ -24,12 +23,12 @@ def legend(table, **options):
 def test_curves_have_intervals_and_theory_lines():
     table = mc.sweep("gaussians", "knn", [10, 100, 1000], k=[1, 3], **QUICK)
     ax, labels = legend(table)
-    assert set(labels) == {"k = 1", "k = 3", "limit", "Bayes error"}
+    assert set(labels) == {"k = 1", "k = 3", "limit", "upper bound on the limit", "Bayes error"}
     assert ax.get_xscale() == "log"
     points = [row for row in canvas.plotted_data(ax.figure) if row["series"] == "k = 3"]
     own = table[table["k"] == 3]
     assert [point["y_high"] for point in points] == pytest.approx(
-        own["error_high"].tolist(), rel=1e-6
+        own["error_high"].tolist(), abs=1e-4
     )
     assert legend(table, x="k")[0].get_xlabel() == "k"
 
@@ -51,7 +50,9 @@ def test_runs_are_never_joined():
 
 def test_mixed_rules_and_an_infinite_ratio():
     table = mc.sweep("gaussians", ["knn", "holdout"], 200, ratio=[1, 4, "inf"], **QUICK)
-    assert [tick.get_text() for tick in legend(table)[0].get_xticklabels()] == ["1", "4", "∞"]
+    ax, labels = legend(table)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["1", "4", "∞"]
+    assert "textbook formula: the limit at ratio ∞" in labels
     with pytest.raises(InputError, match="no numbers under 'depth'"):
         legend(table, x="depth")
 
@@ -63,7 +64,7 @@ def test_mixed_rules_and_an_infinite_ratio():
 def test_a_name_stays_text(tmp_path, name):
     problems = [Problem(name, load_problem("gaussians").law), "triangular"]
     table, before = mc.sweep(problems, "knn", [10, 100], **QUICK), dict(mpl.rcParams.copy())
-    save_plot(table, tmp_path / "a.png")
+    mc.plot(table, ax=Figure().add_subplot()).figure.savefig(tmp_path / "a.png")
     assert any(label.replace("\\", "").endswith(name) for label in legend(table)[1])
     assert dict(mpl.rcParams.copy()) == before
 
@@ -82,3 +83,15 @@ def test_with_no_cjk_font(monkeypatch):
     monkeypatch.setattr(canvas, "cjk_font", lambda: None)
     with speaking("zh"), pytest.raises(InputError, match="fonts-noto-cjk"):
         canvas.fonts()
+
+
+def test_a_best_k_needs_a_comparison():
+    table = mc.sweep("gaussians", "knn", [2, 100], k=[1, 3, 9, 27], **QUICK)
+    assert legend(table)[0].lines[0].get_xdata().tolist() == [1]  # at n = 2 only k = 1 ran
+    by_d = mc.sweep("gaussians", "knn", [10, 100], grid={"d": [1, 2]}, **QUICK)
+    assert not mc.plot(by_d, y="d", ax=Figure().add_subplot()).lines
+
+
+def test_the_key_of_several_limits_has_no_series_colour():
+    ax, labels = legend(mc.sweep("gaussians", "knn", [10, 100], k=[1, 3], **QUICK))
+    assert ax.get_legend().legend_handles[labels.index("limit")].get_color() == "black"

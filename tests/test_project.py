@@ -9,9 +9,9 @@ import pytest
 from tests.support import ROOT, command
 
 LAYERS = [
-    "theory", "limits", "language", "user_code", "files", "neighbours", "rules", "estimators",
-    "engines", "tables", "sweeps", "brackets", "plotting", "figures", "claims", "report", "cli",
-    "__main__",
+    "theory", "limits", "language", "typeset", "user_code", "files", "neighbours", "rules",
+    "estimators", "engines", "tables", "sweeps", "brackets", "plotting", "figures", "claims",
+    "report", "cli", "__main__",
 ]  # fmt: skip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

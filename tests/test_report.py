@@ -94,3 +94,13 @@ def test_what_a_killed_run_left_is_cleared(tmp_path):
         ".bayesgap-report.json",
         ".draft-of-mine",
     }
+
+
+def test_a_users_problem_opens_its_report(tmp_path):
+    run = mc.verify(["cover-hart", "nn-rate"], "gaussians:priors=0.75/0.25")
+    page = mc.write_report(run, tmp_path).read_text("utf-8")
+    places = [page.index(text) for text in ("<td>class B", "<img", "0.12702", "Contents", "Why.")]
+    assert places == sorted(places)
+    assert page.index("<details><summary>The checks") < page.index("<th>Check")
+    assert set(re.findall(r'href="#([^"]+)', page)) <= set(re.findall(r' id="([^"]+)', page))
+    assert "at most twice the Bayes error</td>" in run._repr_html_()

@@ -56,9 +56,12 @@ def _bracket(data: Data, pilots: list[Pilot], rng: np.random.Generator) -> Brack
     rates = [rate_of(each, groups) for each in wrong]
     error, nn = rates[0], rate_of(full.nearest != y, groups)
     to_gain, falling = bounds.still_to_gain(pilots, wrong, groups)
-    learning = falling and to_gain > 2 * error.se  # or it is lost in the estimate's own noise
-    signal = bounds.finds_signal(full.posterior, y, groups)
-    lower = bounds.floor_of(data, full, rng) - to_gain if signal else 0
+    skill, earlier = (bounds.skill(each, y, groups) for each in pilots[:2])
+    signal = skill.value > CLEAR * skill.se
+    # If most of the skill came in the last step, nothing tells where the curve will end.
+    taking_off = signal and earlier.value < skill.value / 2
+    learning = taking_off or (falling and to_gain > 2 * error.se)  # or its own noise is greater
+    lower = bounds.floor_of(data, full, rng) - to_gain if signal and not taking_off else 0
     lower = float(np.clip(lower, 0, error.low))
     # An excess that falls as 1/N has a third of its last fourfold step left.
     estimate = max(error.value - to_gain / 3, lower)
@@ -68,7 +71,7 @@ def _bracket(data: Data, pilots: list[Pilot], rng: np.random.Generator) -> Brack
         classes=classes,
         lower=lower,
         upper=error.high,
-        estimate=estimate if signal and not learning and to_gain < np.inf else None,
+        estimate=estimate if signal and not learning else None,
         still_learning=learning,
         signal=signal,
         chance=float(1 - np.bincount(y).max() / len(y)),

@@ -24,6 +24,7 @@ ALPHA = 0.05  # half of it at each end
 CLEAR = 3  # standard errors, beyond which a difference is taken to be real
 LEAST_MARGIN = 1.5  # times N^(−1/5): a larger T adds slack, and a smaller one noise
 NEIGHBOURS = 12  # more would lower the noise, but see less fine a structure
+SLOWEST_FALL = 0.75  # of the gain, with each fourfold step: an excess that falls as N^(−1/5)
 SAFETY = 2  # neighbours see only a part of what the pilot misses
 MOST_SEARCHED = 20_000  # rows among which neighbours are sought; a larger fold is cut into runs
 
@@ -113,8 +114,8 @@ def floor_of(data: Data, pilot: Pilot, rng: np.random.Generator) -> float:
 def still_to_gain(pilots: list[Pilot], wrong: list[Array], groups: Array) -> tuple[float, bool]:
     """What more rows may yet take off the error, and whether the learning curve clearly falls.
 
-    It is at least the gain of the last fourfold step in N. Where gains shrink slowly it is their
-    geometric series, and where they have not begun to shrink it has no end.
+    It is at least the gain of the last fourfold step in N, and where gains shrink slowly, their
+    geometric series.
     """
     rows = np.arange(len(wrong[-1]))
     steps = pairwise(each[rows].astype(float) for each in wrong)
@@ -125,13 +126,13 @@ def still_to_gain(pilots: list[Pilot], wrong: list[Array], groups: Array) -> tup
     gain = float(max(expected, latest.value - latest.se))
     if latest.value <= CLEAR * latest.se:
         return gain, False
-    slowing = earlier.value + earlier.se - latest.value
-    return (max(gain, latest.value**2 / slowing) if slowing > 0 else np.inf), True
+    fall = latest.value / max(earlier.value + earlier.se, latest.value / SLOWEST_FALL)
+    return max(gain, latest.value * fall / (1 - fall)), True
 
 
-def finds_signal(eta: Array, y: Array, groups: Array) -> bool:
-    """Whether the pilot's Brier score is clearly better than that of the classes' shares."""
-    shares = np.bincount(y) / len(y)
+def skill(pilot: Pilot, y: Array, groups: Array) -> Estimate:
+    """By how much its Brier score is better than that of the classes' shares."""
+    eta, shares = pilot.posterior, np.bincount(y) / len(y)
+    y = y[: len(eta)]
     lead = 2 * (eta[np.arange(len(y)), y] - shares[y]) - np.sum(eta**2, axis=1) + shares @ shares
-    found = mean_of(lead, groups)
-    return found.value > CLEAR * found.se
+    return mean_of(lead, groups)

@@ -83,7 +83,8 @@ def prepared(x: Any, y: Any, drop: Sequence[Any], group: Any, rng: np.random.Gen
 
     # Ranks know nothing of units, and their digest nothing of the order of the rows.
     ranks = pd.DataFrame({i: pd.factorize(c.values, sort=True)[0] for i, c in enumerate(used)})
-    digests, groups = pd.util.hash_pandas_object(ranks, index=False).to_numpy(), np.zeros(len(kept))
+    digests = pd.util.hash_pandas_object(ranks, index=False).to_numpy()
+    groups: Array = np.zeros(len(kept))
     if group is not None:
         groups = _groups(_series(table, group).iloc[kept])
     elif copies := _copies(digests, classes, ranks, used):

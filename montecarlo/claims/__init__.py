@@ -37,7 +37,7 @@ __all__ = [
 
 SECTIONS = {
     section.TITLE: [found for found in vars(section).values() if isinstance(found, Claim)]
-    for section in (linear, nearest, k_nearest, editing, rejecting, variations, finite, myths)
+    for section in (nearest, k_nearest, editing, rejecting, variations, finite, linear, myths)
 }
 CLAIMS = {each.name: each for section in SECTIONS.values() for each in section}
 
@@ -49,7 +49,7 @@ FOR_A_SAMPLER = Effort(accuracy=1e-4, most_plain_batches=1024)
 HALFWAY = 6  # simulations, after which a claim's progress is shown as half done
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verification:
     outcomes: list[Outcome]
     comparisons: int
@@ -62,6 +62,17 @@ class Verification:
 
     def rows(self) -> list[Row]:
         return [self._row(outcome) for outcome in self.outcomes]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{each.claim.name}: {each.verdict}" for each in self.outcomes)
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        with speaking(self.language):
+            table = pd.DataFrame(self.rows()).dropna(axis=1, how="all").fillna("")
+            table.insert(len(table) and 1, "title", [each.claim.title for each in self.outcomes])
+        return table.to_html(index=False, border=0, justify="left")
 
     def _row(self, outcome: Outcome) -> Row:
         row = {

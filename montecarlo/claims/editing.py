@@ -81,7 +81,7 @@ def edit_limit(lab: Lab) -> Evidence:
     outside = np.max([r - edited, edited - plain, abs(edited - plain / (2 - 2 * plain))])
     yield Reading(tr("greatest departure from the two-class statements"), outside).at_most(0)
     yield Reading(tr("worst ratio to r, k = 1"), theory.worst_edited_ratio(), 5e-5).equals(1.2071)
-    yield figures.conditional_errors()
+    yield partial(figures.conditional_errors, lab)
 
 
 def _by_ratio(lab: Lab, m: int) -> dict[float, Estimate]:

@@ -18,7 +18,6 @@ class Figure(NamedTuple):
     caption: str
     draw: Callable[..., object]  # is given the axes of each panel
     panels: int = 1
-    columns: int = 2
 
 
 class Skip(Exception):

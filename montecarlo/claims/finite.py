@@ -6,7 +6,8 @@ import numpy as np
 
 from montecarlo import neighbours
 from montecarlo.claims import bias
-from montecarlo.claims.evidence import Evidence
+from montecarlo.claims.evidence import Evidence, Figure
+from montecarlo.claims.figures import usual
 from montecarlo.claims.figures import variations as figures
 from montecarlo.claims.gaps import gap_ratio, measured_gaps
 from montecarlo.claims.lab import Lab
@@ -59,6 +60,17 @@ def nn_constant(lab: Lab) -> Evidence:
         yield Reading(f"{name}: c₂", float(term(1)), 5e-5).equals(value)
     for reading in lab.witness(problem := "gaussians:d=4", "knn"):
         yield reading.equals(lab.load(problem).expect(nn_error), "P")
+    yield partial(_gap_and_its_term, lab)
+
+
+def _gap_and_its_term(lab: Lab) -> Figure:
+    sizes = [10**e for e in range(2, 9)]
+    gaps = measured_gaps(lab, "gaussians:d=4", sizes, repeats=2, queries=10_000)
+    term = {"$c_2 N^{-2/d}$": partial(gaussian_gap, d=4, shift=2)}
+    caption = tr("1-NN on Gaussians in 4 dimensions: the gap to the limit, and its leading term.")
+    axis = {"yscale": "log", "ylabel": tr("distance from the limit")}
+    found = dict(zip(sizes, gaps, strict=True))
+    return usual.against_n("nn-constant", caption, term, found, (50, 2e8), **axis)
 
 
 @example
@@ -184,12 +196,15 @@ def leave_one_out(lab: Lab) -> Evidence:
     def unbiased(_: int, rng: np.random.Generator) -> Scores:
         return {"error": _left_out(small, 4, 2**14, rng)[0]}
 
-    def square(_: int, rng: np.random.Generator) -> Scores:
-        estimates, x, y = _left_out(flat, n, 512, rng)
+    def both(samples: int, rng: np.random.Generator) -> tuple[Array, Array]:
+        estimates, x, y = _left_out(flat, n, samples, rng)
         order = np.argsort(x)
         x, y = np.take_along_axis(x, order, 1), np.take_along_axis(y, order, 1)
         lengths = np.diff((x[:, 1:] + x[:, :-1]) / 2, prepend=0, append=1)
-        return {"error": n * (estimates - np.sum(lengths * np.where(y, 0.8, 0.2), axis=1)) ** 2}
+        return estimates, np.sum(lengths * np.where(y, 0.8, 0.2), axis=1)
+
+    def square(_: int, rng: np.random.Generator) -> Scores:
+        return {"error": n * np.subtract(*both(512, rng)) ** 2}
 
     tolerance = Tolerance.of(exact[0] - exact[1], 1).at(0)
     mean = lab.bench.average("left out", unbiased, "error", lambda _: tolerance / 10)
@@ -198,6 +213,7 @@ def leave_one_out(lab: Lab) -> Evidence:
     reading = Reading(tr("N times the mean square, N = {n}", n=n), spread, 0.02)
     yield reading.at_most(n * leave_one_out_bound(n, 1), "6k + 1")
     yield reading.equals(0.31)
+    yield figures.left_out(*both(200, lab.rng("left out, drawn")))
 
 
 def _left_out(

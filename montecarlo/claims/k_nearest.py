@@ -9,6 +9,7 @@ import theory
 from montecarlo.claims import witness
 from montecarlo.claims.evidence import Evidence
 from montecarlo.claims.figures import nearest as figures
+from montecarlo.claims.figures import usual
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.many_votes import excess_of_very_many, votes_among
 from montecarlo.claims.statement import claim
@@ -41,6 +42,8 @@ def knn_limit(lab: Lab) -> Evidence:
             effect = effect_between(limit, problem.bayes)
             for reading in lab.witnessed(problem, "knn", k=k, effect=effect):
                 yield reading.equals(limit, f"P_{k}")
+    caption = tr("One sample. A single neighbour follows every stray point, and 15 outvote them.")
+    yield usual.regions(lab, "knn-regions", lab.own or "ripley", ("knn", "knn:k=15"), caption)
     yield partial(figures.convergence, lab, "gaussians:d=4", "knn-limit", k=3)
 
 
@@ -69,7 +72,7 @@ def knn_bounds(lab: Lab) -> Evidence:
         yield from _attained(lab, 3)
         yield from _attained(lab, 9)
         yield from _shape_of_the_bounds()
-    yield figures.bound_family(bayes.value, found)
+    yield figures.bound_family(problem, found)
 
 
 def _attained(lab: Lab, k: int) -> Evidence:
@@ -115,6 +118,7 @@ def knn_even(lab: Lab) -> Evidence:
         below, above = (problem.expect(knn_error, odd) for odd in (k - 1, k + 1))
         for reading in lab.witnessed(problem, "knn", k=k, effect=effect_between(below, above)):
             yield reading.equals(below, f"P_{k - 1}")
+    yield figures.even_votes()
 
 
 @claim

@@ -13,6 +13,7 @@ import theory
 from montecarlo.claims import bias, witness
 from montecarlo.claims.evidence import Evidence, Note, Skip
 from montecarlo.claims.figures import linear as figures
+from montecarlo.claims.figures import usual
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Check, Reading
@@ -24,6 +25,7 @@ from theory.distributions.proposal import RARE
 from theory.linear import augmented, decide, fisher_criterion, has_exact_error, signed
 
 TITLE = "3.2 Linear discriminants"
+FIVE_POINTS = np.array([2, 3, 20, 0, 1]), np.array([0, 0, 0, 1, 1])
 FUKUNAGA = {24: 0.1287, 40: 0.1172, 80: 0.1086, 160: 0.1043, 320: 0.1022}  # by points a class
 
 
@@ -95,9 +97,9 @@ def linear_regions(lab: Lab) -> Evidence:
     yield Reading(tr("equal covariances: residual of a linear fit"), max(linear)).equals(0)
     yield Reading(tr("unequal covariances: residual of a quadratic fit"), max(quadric)).equals(0)
     yield figures.machine_and_ellipse(
+        lab,
         _gaussians("", [(-1.5, -0.8), (1.5, -0.8), (0, 1.5)], [[[0.8, 0.25], [0.25, 0.6]]] * 3),
         _gaussians("", [(0.5, 0.2), (0, 0)], [[[0.5, 0.2], [0.2, 0.25]], 2.5]),
-        lab.rng("regions"),
     )
 
 
@@ -186,6 +188,9 @@ def fisher_finite(lab: Lab) -> Evidence:
         formula=bayes + float(theory.fisher_excess(2.5631, 8, 24)),
     )
     yield Note(text)
+    first = {tr("formula"): lambda n: bayes + theory.fisher_excess(2.5631, 8, n / 2)}
+    caption = tr("Fisher's rule in 8 dimensions, closing on the Bayes error of 0.1.")
+    yield usual.against_n("fisher-finite", caption, first, {48: few, 640: counted}, (30, 1000))
 
 
 def _excess(lab: Lab, problem: Problem, rule: str, distance: float, n: int) -> Check:
@@ -251,6 +256,8 @@ def fewest_errors(lab: Lab) -> Evidence:
     # No rule beats the best one, at any N, so this side has no bias to excuse it.
     yield replace(reading, bias=0).at_least(best, tr("best linear rule"))
     yield from _counted(lab, problem, a)
+    caption = tr("One sample, cut by Fisher's rule and by the rule with the fewest errors.")
+    yield usual.regions(lab, "fewest-errors", problem, ("fisher", "fewest-errors"), caption)
 
 
 @example
@@ -268,6 +275,9 @@ def mse_fisher(lab: Lab) -> Evidence:
         a, b = (rule.fit(x, y).weights_ for rule in rules)
         distances.append(linalg.norm(a / linalg.norm(a) - b / linalg.norm(b)))
     yield Reading(tr("greatest distance between the weights"), max(distances)).equals(0)
+    caption = tr("The two boundaries are parallel: another b only moves the threshold.")
+    uneven = "gaussians:d=2,priors=0.75/0.25"
+    yield usual.regions(lab, "mse-fisher", uneven, ("fisher:threshold=mean", "mse"), caption)
 
 
 @claim
@@ -300,6 +310,8 @@ def mse_bayes(lab: Lab) -> Evidence:
         ).equals(0)
         excess = limit.value - linear_error(problem, theory.best_linear(problem)).value
         yield Reading(tr("its error above the best linear rule's"), excess).at_least(0.001)
+    caption = tr("The Bayes rule, and least squares on the same problem.")
+    yield usual.regions(lab, "mse-bayes", problem, ("bayes", "mse"), caption)
 
 
 @example
@@ -327,7 +339,12 @@ def ho_kashyap(lab: Lab) -> Evidence:
     yield Reading(tr("samples, of 100, on which the linear programme disagrees"), unlike).equals(0)
     yield Reading(tr("samples of the rarer kind"), min(separable, 100 - separable)).at_least(10)
     yield Reading(tr("points misclassified, in 100 samples"), errors).equals(0)
-    steps = mc.HoKashyap().fit([2, 3, 20, 0, 1], [0, 0, 0, 1, 1]).updates_
+    steps = mc.HoKashyap().fit(*FIVE_POINTS).updates_
     yield Reading(tr("steps on the five points"), steps).equals(3)
     xor = mc.HoKashyap(passes=1).fit([(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1])
     yield Reading(tr("proofs that XOR is not separable"), xor.separable_ is False).equals(1)
+    rules = {tr("after step {step}", step=i): mc.HoKashyap(passes=i) for i in (1, 2)}
+    caption = tr("As the far point's margin grows, the cut moves in between the classes.")
+    yield figures.five_points(
+        "ho-kashyap", *FIVE_POINTS, rules | {tr("at the end"): mc.HoKashyap()}, caption
+    )

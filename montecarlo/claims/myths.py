@@ -1,6 +1,7 @@
 """Plausible statements that are false. Refuting them shows that a check can fail."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -8,8 +9,11 @@ from scipy import stats
 import montecarlo as mc
 from montecarlo.claims import twins
 from montecarlo.claims.evidence import Evidence, Note
+from montecarlo.claims.figures import usual
 from montecarlo.claims.figures import variations as figures
+from montecarlo.claims.figures.linear import five_points
 from montecarlo.claims.lab import Lab
+from montecarlo.claims.linear import FIVE_POINTS
 from montecarlo.claims.statement import myth
 from montecarlo.claims.verdicts import DIRECT_TOLERANCE, Reading, Tolerance
 from montecarlo.language import tr
@@ -31,6 +35,10 @@ def myth_triangular(lab: Lab) -> Evidence:
     reading = lab.read("triangular", "knn", n, counted=True, tolerance=DIRECT_TOLERANCE)
     yield reading.equals(1 / 3 + 1 / ((n + 1) * (n + 2)))
     yield reading.finds(float(triangular_nn_error(n)), tr("true value"))
+    curves: dict[str, Any] = {tr("true value"): triangular_nn_error}
+    curves[tr("the myth")] = lambda n: 1 / 3 + 1 / ((n + 1) * (n + 2))
+    caption = tr("The two formulas agree at both ends, and part in between.")
+    yield usual.against_n("myth-triangular", caption, curves, {n: reading}, (1, 30))
 
 
 @myth
@@ -56,6 +64,10 @@ def myth_knn_bound(lab: Lab) -> Evidence:
         se=counted.estimate.se,
     )
     yield Note(finding, headline=True)
+    caption = tr("The limit of 9-NN passes the supposed bound over a wide range of posteriors.")
+    curves = {tr("limit"): partial(knn_error, k=k)}, {tr("the myth"): lambda r: (1 + 1 / k) * r}
+    found = {tr("simulated"): {0.354: counted.estimate}}
+    yield usual.at_a_point("myth-knn-bound", caption, *curves, found, relative=True)
 
 
 @myth
@@ -67,7 +79,7 @@ def myth_equal_split(lab: Lab) -> Evidence:
     Use the posterior 0.8 everywhere on a line. The run must find the same limit as a plain second
     version of the procedure does.
     """
-    yield from _tends_to_the_formula(lab, "holdout")
+    yield from _tends_to_the_formula(lab, "holdout", "myth-equal-split")
 
 
 @myth
@@ -79,14 +91,17 @@ def myth_wilson(lab: Lab) -> Evidence:
     Use the posterior 0.8 everywhere on a line. The run must find the same limit as a plain second
     version of the procedure does.
     """
-    yield from _tends_to_the_formula(lab, "wilson")
+    yield from _tends_to_the_formula(lab, "wilson", "myth-wilson")
 
 
-def _tends_to_the_formula(lab: Lab, rule: str) -> Evidence:
+def _tends_to_the_formula(lab: Lab, rule: str, name: str) -> Evidence:
     problem = lab.load("flat")
     (reading,) = lab.limit(problem, rule)
     yield reading.equals(problem.expect(edited_error))
     yield reading.finds(twins.editing_on_a_line(lab, rule, 0.2, 6e-5), tr("true value"))
+    curves: dict[str, Any] = {"1-NN": partial(knn_error, k=1), tr("the myth"): edited_error}
+    caption = tr("The procedure does better than 1-NN, but not as well as the formula says.")
+    yield usual.at_a_point(name, caption, curves, None, {rule: {0.2: reading.estimate}}, True)
 
 
 @myth
@@ -124,6 +139,7 @@ def myth_twice_risk(lab: Lab) -> Evidence:
     ):
         yield reading.at_most(2 * problem.bayes_risk.value, "2R*")
         yield reading.finds(problem.expect(nn_risk, problem.loss), tr("true value"))
+    yield figures.risk_at_a_point(problem.loss)
 
 
 @myth
@@ -135,10 +151,12 @@ def myth_mse_separates(lab: Lab) -> Evidence:
     Fit {2, 3, 20} against {0, 1}, which a cut at 1.5 separates. The run must find the cut that the
     normal equations give, which is beyond the 2.
     """
-    x, y = np.array([2, 3, 20, 0, 1]), np.array([0, 0, 0, 1, 1])
+    x, y = FIVE_POINTS
     rule = mc.LeastSquares().fit(x, y)
     yield Reading(tr("points misclassified"), np.sum(rule.predict(x) != y)).at_most(0)
     slope, level = np.polyfit(x, 1 - 2 * y, 1)
     yield Reading(tr("the cut"), -rule.weights_[0] / rule.weights_[1]).finds(
         -level / slope, tr("true value")
     )
+    caption = tr("The far point pulls the cut past the point at 2.")
+    yield five_points("myth-mse-separates", x, y, {tr("least squares"): rule}, caption)

@@ -12,6 +12,7 @@ from montecarlo import neighbours
 from montecarlo.claims import bias
 from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import nearest as figures
+from montecarlo.claims.figures import usual
 from montecarlo.claims.gaps import gap_ratio, measured_gaps
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import claim, example
@@ -85,14 +86,15 @@ def nn_randomised(lab: Lab) -> Evidence:
     problem, rng = lab.load("flat:posterior=0.5/0.3/0.2"), lab.rng("nn-randomised")
     rules = (mc.KNN(jobs=1).fit(*problem.sample(10**4, rng)) for _ in range(200))
     decisions = np.array([rule.predict(problem.queries(10**4, rng)) for rule in rules])
-    for i, eta in enumerate(problem.mixture.priors):
-        share = Estimate.mean(np.mean(decisions == i, axis=1))
+    shares = [Estimate.mean(np.mean(decisions == i, axis=1)) for i in range(problem.classes)]
+    for i, (share, eta) in enumerate(zip(shares, problem.mixture.priors, strict=True)):
         yield Reading(tr("share of decisions for class {i}", i=i + 1), share, 0.005).equals(eta)
     for reading in lab.witnessed(problem, "knn", effect=0.12):
         yield reading.equals(0.62)
     yield lab.read(problem, "bayes", 1000, counted=True).equals(0.5)
     yield Reading("P", problem.expect(theory.nn_error)).equals(0.62)
     yield Reading("P*", problem.bayes).equals(0.5)
+    yield figures.randomised(problem.mixture.priors, shares)
 
 
 @claim
@@ -152,7 +154,7 @@ def cover_hart(lab: Lab) -> Evidence:
         "At the largest N, 1-NN errs at most {ratio:.2f} times the Bayes error here.", ratio=ratio
     )
     yield Note(text, headline=bool(lab.own))
-    yield figures.cover_hart_region(found, named=not lab.own)
+    yield figures.cover_hart_region(found)
 
 
 def _attained(lab: Lab, side: str, c: int, bayes: float, engine: str = "auto") -> Evidence:
@@ -175,6 +177,8 @@ def cover_hart_lower_tight(lab: Lab) -> Evidence:
     """
     yield from _attained(lab, "lower", 2, 0.2)
     yield from _attained(lab, "lower", 10, 0.3)
+    caption = tr("Every point is either certain or a pure guess.")
+    yield usual.picture("cover-hart-lower-tight", "cover-hart-lower", caption)
 
 
 @example
@@ -187,6 +191,8 @@ def cover_hart_upper_tight(lab: Lab) -> Evidence:
     """
     for c in (2, 3, 10):
         yield from _attained(lab, "upper", c, 0.2)
+    caption = tr("One posterior everywhere, with the rest shared evenly between two classes.")
+    yield usual.picture("cover-hart-upper-tight", "cover-hart-upper:c=3", caption)
 
 
 @example
@@ -230,6 +236,8 @@ def shared_interval(lab: Lab) -> Evidence:
         yield Reading(f"{problem.name}: P*", problem.bayes).equals(s, "s")
         for reading in lab.witnessed(problem, "knn", effect=s / 2):
             yield reading.equals(s, "s")
+    caption = tr("Three classes share one interval, and each owns another.")
+    yield usual.picture("shared-interval", "shared-interval", caption)
 
 
 @example
@@ -242,14 +250,19 @@ def nn_finite(lab: Lab) -> Evidence:
     Count errors on small samples, simulate a larger one locally, and integrate over the mass of the
     neighbour's ball.
     """
+    found = {}
     for n, engine in ((3, "direct"), (10, "direct"), (100, "local")):
         exact = float(triangular_nn_error(n))
         most = DIRECT_TOLERANCE if engine == "direct" else LOCAL_TOLERANCE
         work: dict[str, Any] = {"engine": engine, "counted": engine == "direct"}
         tolerance = Tolerance.of(exact - 1 / 3, most)
-        yield lab.read("triangular", "knn", n, tolerance=tolerance, **work).equals(exact)
+        found[n] = lab.read("triangular", "knn", n, tolerance=tolerance, **work)
+        yield found[n].equals(exact)
         integral = theory.finite_knn_error(lab.load("triangular"), n)
         yield Reading(tr("quadrature, N = {n}", n=n), integral).equals(exact)
+    curves = {tr("formula"): triangular_nn_error, tr("limit"): lambda n: 0 * n + 1 / 3}
+    caption = tr("On the line the limit comes quickly.")
+    yield usual.against_n("nn-finite", caption, curves, found, (1, 200))
 
 
 @example

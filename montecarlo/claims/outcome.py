@@ -24,6 +24,7 @@ class Outcome:
     problems: list[str] = field(default_factory=list)  # on which it was tried
     verdict: str = "skipped"
     reason: str = ""  # why it was skipped, or the check that decided against it
+    decider: Check | None = None  # its worst check, or the first of them
     seconds: float = 0
     searched: int = 0  # problems, by a search for a counterexample
     screened: list[Check] = field(default_factory=list)  # that search's checks
@@ -37,7 +38,7 @@ class Outcome:
     def judge(self, comparisons: int) -> None:
         if self.checks or not self.reason:
             self.verdict, decider = overall(self.checks, comparisons)
-            unexpected = decider and self.verdict != self.claim.expected
+            self.decider, unexpected = decider, decider and self.verdict != self.claim.expected
             self.reason = decider.reading.label if decider and unexpected else ""
 
     def note_near_miss(self, comparisons: int) -> None:

@@ -10,6 +10,7 @@ import theory
 from montecarlo.claims import witness
 from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import rejecting as figures
+from montecarlo.claims.figures import usual
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import SIZES, informative_part
 from montecarlo.claims.many_votes import votes_among
@@ -69,7 +70,9 @@ def reject_rates(lab: Lab) -> Evidence:
             yield reading.equals(Integral(share * nn.value, nn.accuracy), name)
         yield reading.at_most(problem.bayes, "P*")
     if not lab.own:
-        yield partial(figures.reject_region, lab)
+        caption = tr("Where the (k, k′) rule rejects, on 300 points of Ripley's problem.")
+        rules = "reject:k=9,quorum=7", "reject:k=9,quorum=9"
+        yield usual.regions(lab, "reject-rates", "ripley", rules, caption, 300)
 
 
 @claim
@@ -183,3 +186,6 @@ def edit_reject(lab: Lab) -> Evidence:
         se=max(error.se, reject.se),
     )
     yield Note(finding, headline=True)
+    caption = tr("The (5, 4) rule, and 1-NN on the sample that it has edited.")
+    rules = "reject:k=5,quorum=4", "edit-reject:k=5,quorum=4"
+    yield usual.regions(lab, "edit-reject", "ripley", rules, caption, 300)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from montecarlo.claims.evidence import Evidence
 from montecarlo.claims.lab import Lab
-from montecarlo.language import catalogue, current
+from montecarlo.language import catalogue, current, lessons
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,26 @@ class Claim:
     @property
     def paragraphs(self) -> list[str]:
         """The statement, its assumptions and the experiment, as Markdown in this language."""
-        text = catalogue(current.get())["claims"].get(self.name) or inspect.getdoc(self.experiment)
-        return [" ".join(paragraph.split()) for paragraph in (text or "").strip().split("\n\n", 2)]
+        translated = self._is_ours and catalogue(current.get())["claims"].get(self.name)
+        text = translated or inspect.getdoc(self.experiment) or ""
+        return [" ".join(paragraph.split()) for paragraph in text.strip().split("\n\n", 2)]
+
+    @property
+    def title(self) -> str:
+        return self._lesson.get("title") or self.name.replace("-", " ").capitalize()
+
+    @property
+    def why(self) -> str:
+        """Why it is true, or for a myth false, as Markdown."""
+        return " ".join(self._lesson.get("why", "").split())
+
+    @property
+    def _is_ours(self) -> bool:
+        return self.experiment.__module__.startswith("montecarlo.")
+
+    @property
+    def _lesson(self) -> dict[str, str]:
+        return lessons(current.get())["claims"].get(self.name, {}) if self._is_ours else {}
 
 
 def claim(

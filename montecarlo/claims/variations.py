@@ -9,6 +9,7 @@ from scipy import stats
 import montecarlo as mc
 import theory
 from montecarlo.claims.evidence import Evidence, Skip
+from montecarlo.claims.figures import usual
 from montecarlo.claims.figures import variations as figures
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.many_votes import excess_of_very_many, votes_among
@@ -77,6 +78,9 @@ def knn_metric(lab: Lab) -> Evidence:
         found = mc.KNN(metric=metric).fit(x, y).kneighbors(queries)[1][:, 0]  # type: ignore[arg-type]
         name = tr("{metric}: neighbours unlike a plain search's", metric=metric)
         yield Reading(name, np.sum(found != plain)).equals(0)
+    rules = [f"knn:metric={metric}" for metric in ("euclidean", "manhattan", "chebyshev")]
+    caption = tr("Each distance draws its own cells about the same points.")
+    yield usual.regions(lab, "knn-metric", problem, rules, caption, 40)
 
 
 @example
@@ -133,6 +137,10 @@ def knn_ratio(lab: Lab) -> Evidence:
         yield reading.equals(ratio_bound(k) * r)
     ratios = [np.max(knn_error(POSTERIORS, k) / RARER) / ratio_bound(k) for k in range(1, 200, 2)]
     yield Reading(tr("greatest a_k/r over its bound, for k up to 199"), max(ratios)).at_most(1)
+    curves = {f"k = {k}": partial(knn_error, k=k) for k in (1, 3, 9)}
+    most = {tr("bound, k = {k}", k=3): lambda r: ratio_bound(3) * r}
+    caption = tr("The limit as a multiple of the Bayes error. Each curve's peak is its worst case.")
+    yield usual.at_a_point("knn-ratio", caption, curves, most, relative=True)
 
 
 @claim

@@ -4,12 +4,23 @@ import io
 import os
 import sys
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from montecarlo.cli.drawing import (
+    FontSize,
+    Kind,
+    Language,
+    Size,
+    Style,
+    Title,
+    save_drawing,
+    taken_by,
+)
 from montecarlo.cli.flags import add_flags, grid_of, lists
 from montecarlo.cli.output import Format, messages, progress_bar, remark, show
 
@@ -50,7 +61,7 @@ def verify(
     out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path(
         "bayesgap-report"
     ),
-    lang: Annotated[str, Option(metavar="en|zh", help="The report's language.")] = "en",
+    lang: Language = "en",
     seed: Seed = 0,
     jobs: Jobs = None,
     form: Formatted = Format.table,
@@ -183,7 +194,7 @@ def choose(
 
 @app.command()
 def plot(
-    file: Annotated[Path, Argument(metavar="FILE.csv", help="The results of a sweep.")],
+    file: Annotated[Path, Argument(metavar="FILE.csv", help="The rows of a sweep or of theory.")],
     out: Annotated[
         Path | None, Option(metavar="FIGURE", help="A .pdf, .png or .svg. [default: FILE.pdf]")
     ] = None,
@@ -191,14 +202,51 @@ def plot(
     y: Annotated[
         str | None, Option(metavar="COLUMN", help="A measure; or an option, for a heat map.")
     ] = None,
+    title: Title = None,
+    size: Size = None,
+    font_size: FontSize = None,
+    lang: Language = "en",
+    style: Style = None,
 ) -> None:
-    """Draw the natural figure for a sweep."""
-    from montecarlo.plotting.results import save_plot
-    from montecarlo.sweeps import read_results
+    """Draw the natural figure for a sweep, or for the rows of theory."""
+    from montecarlo.plotting import results
+    from montecarlo.sweeps import read_rows
 
-    table = read_results(file)
-    save_plot(table, path := out or file.with_suffix(".pdf"), x, y)
-    print(f"The figure is {path}", file=sys.stderr)
+    draw, path = partial(results.plot, read_rows(file), x, y), out or file.with_suffix(".pdf")
+    save_drawing(draw, path, size, style, title=title, font_size=font_size, language=lang)
+
+
+@app.command()
+def figure(
+    kind: Kind,
+    problem: Annotated[list[str] | None, Option("--problem", metavar="P", help=PROBLEM)] = None,
+    rule: Annotated[list[str] | None, RULE] = None,
+    n: Annotated[str | None, Option(metavar="LIST", help="The sample's size.")] = None,
+    k: Annotated[str | None, Option(metavar="LIST", help="Neighbours.")] = None,
+    m: Annotated[str | None, Option(metavar="M", help="Rounds of editing.")] = None,
+    classes: Annotated[
+        str | None, Option("--classes", "--c", metavar="LIST", help="For cover-hart's bands.")
+    ] = None,
+    seed: Seed = 0,
+    out: Annotated[
+        Path | None, Option(metavar="FIGURE", help="A .pdf, .png or .svg. [default: KIND.pdf]")
+    ] = None,
+    title: Title = None,
+    size: Size = None,
+    font_size: FontSize = None,
+    lang: Language = "en",
+    style: Style = None,
+) -> None:
+    """Draw a figure that a course shows, for any problem."""
+    import montecarlo
+
+    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
+    options = lists(n=n, k=k, m=m, classes=classes) | {"problem": problem, "rule": rule}
+    function = getattr(montecarlo, f"plot_{kind.name}")
+    draw = partial(function, **taken_by(function, kind, options | {"seed": seed and [seed]}))
+    path = out or Path(f"{kind}.pdf")
+    with redirect_stdout(sys.stderr):  # a user's rule may print
+        save_drawing(draw, path, size, style, title=title, font_size=font_size, language=lang)
 
 
 @app.command()

@@ -11,15 +11,17 @@ from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from typing import Any
 
+from montecarlo import typeset
+
 # A table on the screen leaves to CSV and JSON what only serves to repeat a row.
 BOOKKEEPING = {
-    "seed", "target_se", "target_of",
-    "repeats", "queries", "counts", "problem_id", "rule_id", "version",
-    "format", "samples", "queries_each", "kept_se", "updates_se", "converged_se",
-    "accepted_error_se", "accepted_error_low", "accepted_error_high", "excess_low",
-    "excess_high", "risk_low", "risk_high", "proved_se",
+    "seed", "target_se", "target_of", "repeats", "queries", "counts", "problem_id", "rule_id",
+    "version", "format", "samples", "queries_each", "kept_se", "updates_se", "converged_se",
+    "proved_se", "accepted_error_se", "accepted_error_low", "accepted_error_high", "excess_low",
+    "excess_high", "risk_low", "risk_high", "theory_upper",
 }  # fmt: skip
-
+CELL = ("problem", "rule", "n", "k", "m", "quorum", "ratio", "parts", "settings", "k_of_n")
+NOT_FOR_A_PAPER = ("engine", "theory_applies", "accuracy", "method")
 MEASURED = ("error", "reject", "difference", "excess", "risk", "slope", "best_k", "value")
 QUIET = 5  # seconds, after which a piped run says again what it is doing
 LONGEST_LIST = 60  # characters of a table's `problems`; CSV and JSON have them all
@@ -29,21 +31,53 @@ class Format(StrEnum):
     table = "table"
     csv = "csv"
     json = "json"
+    latex = "latex"
+    markdown = "markdown"
 
 
 def show(rows: list[dict[str, Any]], form: Format) -> None:
     if form == Format.json:
         spelled = [{k: "inf" if v == math.inf else v for k, v in row.items()} for row in rows]
         print(json.dumps(spelled, indent=1, allow_nan=False, default=str))
-    elif form == Format.csv:
+    elif form == Format.table:
+        _table(rows)
+    else:
         from montecarlo.tables import csv_text
 
+        text = csv_text(rows) if form == Format.csv else _for_a_paper(rows, form)
         sys.stdout.flush()
-        sys.stdout.buffer.write(
-            csv_text(rows).encode()
-        )  # whatever the code page, so no name is lost
-    else:
-        _table(rows)
+        sys.stdout.buffer.write(text.encode())  # whatever the code page, so no name is lost
+
+
+def _for_a_paper(rows: list[dict[str, Any]], form: Format) -> str:
+    """Each estimate with its standard error, and rounded to it. What names all rows goes above."""
+    names = [c for c in rows[0] if any(row[c] is not None for row in rows)]
+    parts = {c + end for c in names if f"{c}_se" in names for end in ("_se", "_low", "_high")}
+    names = [c for c in names if c not in {*BOOKKEEPING, *NOT_FOR_A_PAPER, *parts}]
+    names = [c for c in names if c != "collapsed" or any(row[c] for row in rows)]
+    columns = {name: [_typeset(row, name) for row in rows] for name in names}
+    steady = [c for c in names if len(set(columns[c])) == 1 < len(rows) and c in CELL]
+    title = ", ".join(f"{name} = {columns.pop(name)[0]}" for name in steady)
+    aligns = "".join("l" if any(isinstance(row[c], str) for row in rows) else "r" for c in columns)
+    lines = [[name.replace("_", " ") for name in columns], *zip(*columns.values(), strict=True)]
+    if form == Format.latex:
+        return typeset.latex_table(lines, aligns, title)
+    return (typeset.plain(title) + "\n\n" if title else "") + typeset.markdown_table(lines, aligns)
+
+
+def _typeset(row: dict[str, Any], column: str) -> str:
+    value, se = row[column], row.get(f"{column}_se")
+    if not isinstance(value, float):
+        return _cell(column, value)
+    if se is not None:
+        return typeset.with_error(value, se)
+    if value == math.inf or column in CELL:
+        return f"{value:g}".replace("inf", "∞")
+    # An exact value is shown as finely as the estimate beside it, or as it is itself known.
+    doubt = row.get("error_se") or max(row.get("accuracy") or 0, 1e-5)
+    text = typeset.fixed(value, typeset.places_for(doubt))
+    bracketed = column.startswith("theory") and row.get("theory_applies") is False
+    return f"({text})" if bracketed else text
 
 
 def remark(title: str, rows: list[dict[str, Any]]) -> None:

@@ -1,6 +1,7 @@
-"""Figures in the house style, made without touching matplotlib's back end or global settings."""
+"""The house style, fonts, layout and legends, and a figure's files."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,16 +14,18 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
 from montecarlo.language import current
+from montecarlo.typeset import places_for, rounded
 from theory import InputError
 
 CJK_FONTS = (
     "Noto Sans CJK SC", "Noto Sans SC", "Source Han Sans SC", "PingFang SC", "Microsoft YaHei",
     "Hiragino Sans GB", "WenQuanYi Zen Hei", "WenQuanYi Micro Hei", "SimHei", "Noto Sans CJK JP",
 )  # fmt: skip
-STYLE: dict[Any, Any] = {
+HOUSE: dict[Any, Any] = {
     "font.size": 14,
-    "axes.titlesize": 14,
-    "legend.fontsize": 13,
+    "axes.titlesize": "medium",
+    "figure.titlesize": "large",
+    "legend.fontsize": "small",
     "legend.frameon": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -51,12 +54,12 @@ def cjk_font() -> str | None:
     return next((name for name in CJK_FONTS if name in installed), None)
 
 
-def fonts(text: str = "") -> list[str]:
+def fonts(text: str = "", usual: Sequence[str] = ("DejaVu Sans",)) -> list[str]:
     """The font families for the current language, which must also be able to draw this text."""
     chinese = current.get() == "zh"
     lacking = {c for c in text if c.isprintable()} - _glyphs("DejaVu Sans")
     if not (chinese or lacking):
-        return ["DejaVu Sans"]
+        return list(usual)
     if (font := cjk_font()) is None:
         raise InputError(
             "Chinese text needs a CJK font: install Noto Sans CJK (on Debian or Ubuntu,"
@@ -65,44 +68,70 @@ def fonts(text: str = "") -> list[str]:
     if lacking := lacking - _glyphs(font):
         raise InputError(f"no font here can draw {min(lacking)!r}; rename what contains it")
     # Text beside a formula is set in the first font alone.
-    return [font, "DejaVu Sans"] if chinese else ["DejaVu Sans", font]
+    return list(dict.fromkeys([font, *usual, "DejaVu Sans"] if chinese else [*usual, font]))
 
 
+@cache
 def _glyphs(family: str) -> set[str]:
     return set(map(chr, font_manager.get_font(font_manager.findfont(family)).get_charmap()))
 
 
 @contextmanager
-def canvas(panels: int = 1, columns: int = 2, text: str = "") -> Iterator[tuple[Figure, list[Any]]]:
-    """A figure and its axes. Draw and save it inside the block, where the style holds."""
+def canvas(panels: int = 1, text: str = "") -> Iterator[tuple[Figure, list[Any]]]:
+    """A report's figure and its axes. Draw and save it inside the block, where the style holds."""
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
-    with mpl.rc_context(defaults | STYLE | {"font.family": fonts(text)}):
-        columns = min(columns, panels)
-        rows = -(-panels // columns)
-        height = 5.2 if columns < 3 and rows == 1 else 0.9 + rows * (3.8 if columns < 3 else 2.9)
-        figure = Figure((8.5 if panels == 1 else 11, height))
-        yield figure, [figure.add_subplot(rows, columns, i + 1) for i in range(panels)]
+    with mpl.rc_context(defaults | HOUSE | {"font.family": fonts(text)}):
+        figure = Figure(size_for(panels))
+        yield figure, panels_on(figure, panels)
 
 
-def add_legend(figure: Figure) -> None:
-    """One legend below all panels, where it hides nothing, in as many columns as fit."""
+def _shape(panels: int) -> tuple[int, int]:
+    columns = 2 if panels == 4 else min(panels, 3)
+    return -(-panels // columns), columns
+
+
+def size_for(panels: int) -> tuple[float, float]:
+    rows, columns = _shape(panels)
+    height = 5.2 if panels < 3 else 1.1 + rows * (3.8 if columns < 3 else 3)
+    return 8.5 if panels == 1 else 11, height
+
+
+def panels_on(figure: Figure, panels: int) -> list[Any]:
+    return [figure.add_subplot(*_shape(panels), i + 1) for i in range(panels)]
+
+
+def legend_entries(axes: Sequence[Any]) -> dict[str, Any]:
     entries: dict[str, Any] = {}
-    for ax in figure.axes:
+    for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             entries.setdefault(
                 label, handle[0] if isinstance(handle, ErrorbarContainer) else handle
             )
-    for rows in range(1, len(entries) + 1):
-        columns = -(-len(entries) // rows)
+    return entries
+
+
+def add_legend(figure: Figure, grow: bool = True) -> None:
+    """One legend below all panels, where it hides nothing, in as many columns as fit. It replaces
+    theirs, and keeps its font."""
+    entries, font = legend_entries(figure.axes), None
+    for own in filter(None, (ax.get_legend() for ax in figure.axes)):
+        font = own.get_texts()[0].get_fontproperties()
+        own.remove()
+    for columns in sorted({-(-len(entries) // rows) for rows in range(1, len(entries) + 1)})[::-1]:
         legend = figure.legend(
-            entries.values(), entries, loc="outside lower center", ncols=columns, handlelength=2.6
+            entries.values(),
+            entries,
+            loc="outside lower center",
+            ncols=columns,
+            handlelength=2.6,
+            prop=font,
         )
         for key in legend.legend_handles:
             if isinstance(key, PathCollection):  # a sample's dots are too small for a key
                 key.set_sizes([60])
         if legend.get_window_extent().width < 0.97 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
-            figure.set_figheight(figure.get_figheight() + max(extra, 0))
+            figure.set_figheight(figure.get_figheight() + grow * max(extra, 0))
             return
         legend.remove()
 
@@ -127,20 +156,30 @@ def _points(handle: Any, ax: Any) -> list[dict[str, Any]]:
         xy = [(None, handle.get_ydata()[0])] if level else handle.get_xydata()
     else:
         xy = handle.get_offsets() if hasattr(handle, "get_offsets") else []
-    points = [{"x": _short(x), "y": _short(y)} for x, y in xy]
+    points = [{"x": _short(x, ax.xaxis), "y": _short(y, ax.yaxis)} for x, y in xy]
     for axis, segments in bars.items():
         for point, segment in zip(points, segments, strict=True):
-            low, high = map(_short, segment[:, "xy".index(axis)])
+            ends = segment[:, "xy".index(axis)]
+            low, high = (_short(end, getattr(ax, f"{axis}axis")) for end in ends)
             point |= {f"{axis}_low": low, f"{axis}_high": high}
     return points
 
 
-def _short(value: float | None) -> float | None:
-    return None if value is None else float(f"{value:.7g}")
+def _short(value: float | None, axis: Any) -> float | None:
+    """Far finer than the eye, and far coarser than a processor's rounding."""
+    if value is None or not math.isfinite(value):
+        return None
+    low, high = axis.get_view_interval()
+    scale = abs(value) if axis.get_scale() == "log" else abs(high - low)
+    return rounded(value, places_for(scale, 5)) if scale else 0.0
+
+
+def kind_of(path: Path) -> str:
+    if (kind := path.suffix.removeprefix(".").lower()) not in ("pdf", "png", "svg"):
+        raise InputError(f"{path} must end in .pdf, .png or .svg")
+    return kind
 
 
 def save(figure: Figure, path: Path) -> None:
-    kind = path.suffix.removeprefix(".").lower()
-    if kind not in ("pdf", "png", "svg"):
-        raise InputError(f"{path} must end in .pdf, .png or .svg")
+    kind = kind_of(path)
     figure.savefig(path, format=kind, metadata={"CreationDate": None} if kind == "pdf" else None)

@@ -1,26 +1,68 @@
 """The visual language. Every meaning has a line style or a marker of its own, besides a colour.
 
-The colours are Okabe and Ito's, which colour-blind readers can tell apart.
+The colours are Okabe and Ito's, which colour-blind readers can tell apart, unless the user's style
+has its own.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import product
+from collections.abc import Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
 from theory import Array
 
-Axes = Any  # matplotlib's, which is not imported until a figure is drawn
-BLUE, GREY = "#0072B2", "#666666"
-COLOURS = ("#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#332288")
+Axes = Any
+OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#332288")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ((5, 2), (2, 1.5), (7, 2, 1.5, 2), (10, 2), (4, 1.5, 1, 1.5, 1, 1.5))
-CLASSES = ((BLUE, "o"), (COLOURS[3], "^"), (COLOURS[1], "s"))
-SHADES = ("#DCEBF5", "#FBEFD5", "#D5EFE7")
+CLASS_COLOURS = (0, 4, 2, 3, 1, 6, 5, 7)  # of ours, with the most unlike first
+MOST_NAMED = 12  # classes, in a legend
+
+
+def _palette() -> Sequence[Any]:
+    cycle = mpl.rcParams["axes.prop_cycle"]
+    ours = cycle == mpl.rcParamsDefault["axes.prop_cycle"]
+    return OKABE_ITO if ours else cycle.by_key().get("color", [ink()])
+
+
+def ink() -> Any:
+    return mpl.rcParams["text.color"]
+
+
+def accent() -> Any:
+    """The colour of formulas."""
+    return _palette()[0]
+
+
+def colour(series: int) -> Any:
+    others = _palette()[1:] or _palette()
+    return others[series % len(others)]
+
+
+def colour_map(ours: str) -> str:
+    theirs = mpl.rcParams["image.cmap"]
+    return ours if theirs == mpl.rcParamsDefault["image.cmap"] else theirs
+
+
+def dashes(variant: int) -> tuple[float, ...]:
+    return DASHES[variant % len(DASHES)]
+
+
+def class_style(label: int) -> dict[str, Any]:
+    palette = _palette()
+    # A grey scale's neighbours are too alike, so the second class takes the third colour.
+    order = CLASS_COLOURS if palette is OKABE_ITO else (0, 2, 1, *range(3, len(palette)))
+    shade = palette[order[label % len(order)] % len(palette)]
+    return {"color": shade, "marker": "o^sDvPX"[label % 7]}
+
+
+def class_name(label: int) -> str | None:
+    return tr("class {label}", label=chr(ord("A") + label)) if label < MOST_NAMED else None
 
 
 def _line(ax: Axes, x: ArrayLike | None, y: ArrayLike, label: str | None, **style: Any) -> None:
@@ -32,28 +74,28 @@ def _line(ax: Axes, x: ArrayLike | None, y: ArrayLike, label: str | None, **styl
 
 def bayes(ax: Axes, x: ArrayLike | None, y: ArrayLike, label: str | None = "") -> None:
     """The best that any rule can do: solid black. With no x, a level line."""
-    _line(ax, x, y, tr("Bayes error") if label == "" else label, color="black", lw=1.8)
+    _line(ax, x, y, tr("Bayes error") if label == "" else label, color=ink(), lw=1.8)
 
 
 def limit(ax: Axes, x: ArrayLike | None, y: ArrayLike, label: str | None, variant: int = 0) -> None:
     """A formula: dashed blue."""
-    _line(ax, x, y, label, color=BLUE, lw=1.8, dashes=DASHES[variant % len(DASHES)])
+    _line(ax, x, y, label, color=accent(), lw=1.8, dashes=dashes(variant))
 
 
 def bound(ax: Axes, x: ArrayLike | None, y: ArrayLike, label: str | None) -> None:
     """A bound: dotted grey."""
-    _line(ax, x, y, label, color=GREY, lw=2, ls=":")
+    _line(ax, x, y, label, color=ink(), alpha=0.6, lw=2, ls=":")
 
 
 def style_of(series: int) -> dict[str, Any]:
     """Every second marker is hollow, so that two series can lie on top of each other."""
     hollow = series % 2
     return {
-        "color": COLOURS[series % len(COLOURS)],
+        "color": colour(series),
         "marker": MARKERS[series % len(MARKERS)],
         "ms": 8.5 if hollow else 6,
         "mew": 1.4,
-        "mfc": "none" if hollow else COLOURS[series % len(COLOURS)],
+        "mfc": "none" if hollow else colour(series),
     }
 
 
@@ -72,16 +114,14 @@ def simulated(
 
 
 def gaps(ax: Axes, x: ArrayLike, y: Sequence[Estimate], label: str, series: int = 0) -> None:
-    """Sizes on a log axis. One too small to resolve is drawn as an arrow down from its limit."""
+    """Sizes on a log axis. One too small to resolve is drawn as an arrow down from its most."""
     x, (values, errors) = np.asarray(x), _bars(y)
     seen, tops = abs(values) > errors, abs(values) + errors
     sizes = [Estimate(abs(e.value), e.se, e.freedom) for e in np.array(y, object)[seen]]
     simulated(ax, x[seen], sizes, label, series)
     if not seen.all():
-        colour, name = style_of(series)["color"], tr("{series}: upper limit", series=label)
-        ax.plot(
-            x[~seen], tops[~seen], marker="$↧$", ms=12, mew=0.2, ls="", color=colour, label=name
-        )
+        style = {"marker": "$↧$", "ms": 12, "mew": 0.2, "ls": "", "color": colour(series)}
+        ax.plot(x[~seen], tops[~seen], label=tr("{series}: below this", series=label), **style)
     ax.set_yscale("log")
 
 
@@ -93,42 +133,45 @@ def _bars(values: Any) -> tuple[Array, Any]:
     )
 
 
+def note(
+    ax: Axes, text: str, x: float, y: float, offset: Any, side: str, colour: Any = None
+) -> None:
+    style = {"ha": side, "size": "small", "color": colour or ink()}
+    ax.annotate(text, (x, y), offset, textcoords="offset points", **style)
+
+
 def points(ax: Axes, x: Array, y: Array, size: float = 14) -> None:
-    """A sample in the plane, by class."""
-    for label, (colour, marker) in enumerate(CLASSES):
-        if (own := x[y == label]).size:
-            name = tr("class {label}", label="ABC"[label])
-            ax.scatter(*own.T, s=size, c=colour, marker=marker, lw=0, label=name, zorder=3)
+    """A sample in the plane, by class. Those of the reject class, below 0, are hollow."""
+    for label in np.unique(y).tolist():
+        style = class_style(label) | {"lw": 0, "label": class_name(label)}
+        if label < 0:
+            style = {"ec": ink(), "fc": "none", "label": tr("reject class")}
+        ax.scatter(*x[y == label].T, s=size, zorder=3, **style)
 
 
-def plane(ax: Axes, window: Sequence[float], f: Callable[[Array], Array]) -> tuple[Array, ...]:
-    """Frame a window (left, right, bottom, top), and give f on a grid over it."""
-    ax.set(xlim=window[:2], ylim=window[2:], aspect="equal", xticks=[], yticks=[])
+def frame(ax: Axes, window: ArrayLike, equal: bool = True) -> None:
+    """Show just a window: (left, right, bottom, top)."""
+    xlim, ylim = np.reshape(window, (2, 2))
+    ax.set(xlim=xlim, ylim=ylim, aspect="equal" if equal else "auto")
     ax.grid(False)
     ax.spines[:].set_visible(True)
-    xs, ys = np.linspace(window[0], window[1], 300), np.linspace(window[2], window[3], 300)
-    return xs, ys, f(np.array(list(product(ys, xs)))[:, ::-1]).reshape(len(ys), len(xs))
 
 
-def regions(ax: Axes, window: Sequence[float], decide: Callable[[Array], Array]) -> None:
-    """Shade each class's region, and hatch the region of rejects, which are below 0."""
-    xs, ys, decided = plane(ax, window, decide)
-    for label in np.unique(decided):
-        shade, hatch = (SHADES[label], None) if label >= 0 else ("#E4E4E4", "///")
-        ax.contourf(xs, ys, decided == label, [0.5, 1.5], colors=[shade], hatches=[hatch])
+def shade(ax: Axes, xs: Array, ys: Array, decided: Array) -> None:
+    """Each class's region on a grid; that of rejects, which are below 0, is hatched."""
+    for label in np.unique(decided).tolist():
+        tint, hatch = (class_style(label)["color"], None) if label >= 0 else (ink(), "///")
+        tint = to_rgba(tint, 0.17 if label >= 0 else 0.06)
+        ax.contourf(xs, ys, decided == label, [0.5, 1.5], colors=[tint], hatches=[hatch])
         if label < 0:
-            ax.fill([], [], fc=shade, hatch=hatch, label=tr("reject"))
+            ax.fill([], [], fc=tint, hatch=hatch, label=tr("reject"))
 
 
-def bayes_boundary(ax: Axes, window: Sequence[float], posterior: Callable[[Array], Array]) -> None:
-    for label in range(posterior(np.zeros((1, 2))).shape[1] - 1):
-
-        def lead(x: Array, label: int = label) -> Array:
-            eta = posterior(x)
-            return eta[:, label] - np.delete(eta, label, axis=1).max(axis=1)
-
-        ax.contour(*plane(ax, window, lead), [0], colors="black", linewidths=1.8, zorder=4)
-    bayes(ax, [], [], tr("Bayes boundary"))
+def level_line(ax: Axes, xs: Array, ys: Array, lead: Array) -> bool:
+    """Where values on a grid pass 0, if they do."""
+    if passes := bool((lead < 0).any() and (lead > 0).any()):
+        ax.contour(xs, ys, lead, [0], colors=[ink()], linewidths=1.8, zorder=4)
+    return passes
 
 
 def literal(text: str) -> str:

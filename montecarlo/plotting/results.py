@@ -2,57 +2,61 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from montecarlo.engines.estimate import Estimate
-from montecarlo.language import power
+from montecarlo.language import power, tr
 from montecarlo.plotting import marks
-from montecarlo.plotting.canvas import add_legend, canvas, fonts, save
+from montecarlo.plotting.look import Look, drawing
 from montecarlo.plotting.marks import Axes, literal
 from montecarlo.rules.parameters import USUAL
-from montecarlo.sweeps.rows import CELL, INTERVALS, RUN
+from montecarlo.sweeps.rows import CELL, COLUMNS, INTERVALS, RUN
 from theory import InputError
 
-NAMES = {"problem_id": "problem version", "rule_id": "rule version"}
-NAMES |= {"n": "N", "m": "M", "error": "error rate", "reject": "reject rate", "kept": "share kept"}
 MOST_SERIES = 24
+COMPARED = ("k", "m")  # the options that have a best value
 
 
-def plot(table: pd.DataFrame, x: str | None = None, y: str | None = None, ax: Axes = None) -> Axes:
-    """A heat map if y is a swept option, or if just N and many k were swept; otherwise curves."""
-    if table.empty:
-        raise InputError("there are no rows to plot")
+def plot(
+    table: Any, x: str | None = None, y: str | None = None, ax: Axes = None, **look: Unpack[Look]
+) -> Axes:
+    """A heat map if y is a swept option, or if just N and many k were swept; otherwise curves.
+
+    The table is a sweep's, or the rows of `theory`.
+    """
+    table = _prepared(table)
     x, y = ({"N": "n", "M": "m"}.get(name or "", name) for name in (x, y))
     for column in filter(None, (x, y)):
         if column not in table or not pd.to_numeric(table[column], errors="coerce").notna().any():
             usable = [c for c in (*_axes(table), *_measures(table)) if table[c].notna().any()]
             raise InputError(f"there are no numbers under {column!r}; try {', '.join(usable)}")
     if y in _axes(table):
-        return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax)
-    swept = set(_varying(_by_formula(_newest(table), "n")))
-    if (
-        not (x or y)
-        and swept == {"n", "k"}
-        and table["k"].nunique() > 3
-        and table["n"].nunique() > 1
-    ):
-        return plot_heat_map(table, ax=ax)
-    return plot_curves(table, x, y or "error", ax)
+        return plot_heat_map(table, x or ("k" if y == "n" else "n"), y, ax=ax, **look)
+    crossed = set(_varying(_by_formula(table, "n"))) == {"n", "k"} and table["n"].nunique() > 1
+    if not (x or y) and crossed and table["k"].nunique() > 3:
+        return plot_heat_map(table, ax=ax, **look)
+    return plot_curves(table, x, y or "error", ax, **look)
 
 
 def plot_curves(
-    table: pd.DataFrame, x: str | None = None, y: str = "error", ax: Axes = None
+    table: Any, x: str | None = None, y: str = "error", ax: Axes = None, **look: Unpack[Look]
 ) -> Axes:
     """y against x, with a series for each setting of everything else that varies."""
-    ax = ax or _new_axes()
+    table = _prepared(table)
+    with drawing(ax, text=_names(table), **look) as (ax,):
+        _curves(ax, table, x, y)
+    return ax
+
+
+def _curves(ax: Axes, table: pd.DataFrame, x: str | None, y: str) -> None:
     x = x or max(_axes(table), key=lambda column: table[column].nunique())
     if table[x].isna().all():
         raise InputError(f"no row has a value of {x}")
-    table = _spread(_numbered(_without(_by_formula(_newest(table[table[y].notna()]), x), x)), x)
+    table = _spread(_numbered(_without(_by_formula(table[table[y].notna()], x), x)), x)
     keys = [key for key in _varying(table, x) if key != x]
     keys = [key for key in keys if key != "quorum" or x != "reject"]
     if x == "k" and (table["quorum"].dropna() == table["k"][table["quorum"].notna()]).all():
@@ -63,37 +67,48 @@ def plot_curves(
             f"that is {len(groups)} curves, by {', '.join(keys)}; plot at most {MOST_SERIES}, or"
             " give y as an option for a heat map"
         )
-    place, levels = _scale(ax, table[x]), dict[float, tuple[str, str | None]]()
+    place, levels = _scale(ax, table[x]), dict[float, tuple[str, Any]]()
     for series, (values, rows) in enumerate(groups):
         rows = rows.sort_values(x)
         label = ", ".join(filter(None, map(_label, keys, values))) or rows["rule"].iloc[0]
         xs = _estimates(rows, x) if x in INTERVALS else place(rows[x])
         marks.simulated(ax, xs, _estimates(rows, y), literal(label), series, joined=True)
-        if x not in INTERVALS:
-            # With several curves, each one's theory takes its colour.
-            colour = marks.style_of(series)["color"] if len(groups) > 1 else None
-            _theory(ax, place(rows[x]), rows, y, colour)
-            if rows["bayes"].round(12).nunique() > 1:
-                if y == "error":
-                    marks.bayes(ax, place(rows[x]), rows["bayes"])
-                continue
+        if x in INTERVALS:
+            continue
+        colour = marks.colour(series) if len(groups) > 1 else None
+        _theory(ax, xs, rows, y, colour)
+        if y == "error" and x in ("n", "k"):
+            _line(ax, marks.bound, xs, rows["theory_upper"], tr("upper bound on the limit"), colour)
+        if rows["bayes"].round(12).nunique() == 1:
             levels.setdefault(rows["bayes"].round(12).iloc[0], (rows["problem"].iloc[0], colour))
+        elif y == "error":
+            marks.bayes(ax, place(rows[x]), rows["bayes"])
     for level, (name, colour) in levels.items() if y == "error" else ():
-        marks.bayes(ax, None, level, literal(f"Bayes error of {name}") if len(levels) > 1 else "")
+        named = literal(tr("Bayes error of {problem}", problem=name))
+        marks.bayes(ax, None, level, named if len(levels) > 1 else "")
         if len(levels) > 1:
             ax.lines[-1].set_color(colour)
     if y == "excess" and (table[y] > 0).all():
         ax.set_yscale("log")
-    ax.set(xlabel=NAMES.get(x, literal(x)), ylabel=NAMES.get(y, y.replace("_", " ")))
-    return _finished(ax, table)
+    ax.set(title=_title(table), xlabel=_name(x), ylabel=_name(y))
 
 
 def plot_heat_map(
-    table: pd.DataFrame, x: str = "n", y: str = "k", value: str = "error", ax: Axes = None
+    table: Any,
+    x: str = "n",
+    y: str = "k",
+    value: str = "error",
+    ax: Axes = None,
+    **look: Unpack[Look],
 ) -> Axes:
-    """The value over two options, with the best y for each x marked."""
-    ax = ax or _new_axes()
-    table = _without(_newest(table.dropna(subset=[x, y, value])), x, y)
+    """The value over two options, with the best k or M marked wherever several were compared."""
+    table = _prepared(table)
+    with drawing(ax, text=_names(table), **look) as (ax,):
+        _heat_map(ax, _without(table.dropna(subset=[x, y, value]), x, y), x, y, value)
+    return ax
+
+
+def _heat_map(ax: Axes, table: pd.DataFrame, x: str, y: str, value: str) -> None:
     if x == y or table.empty:
         raise InputError(f"a heat map needs rows that have two different options, not {x} and {y}")
     if table.duplicated([x, y]).any():
@@ -105,42 +120,44 @@ def plot_heat_map(
     # A few cells with k near N would otherwise take the whole range of colours.
     least, typical, most = np.nanquantile(grid, [0, 0.75, 1])
     top = min(least + 2 * (typical - least), most) if typical > least else most
-    image = ax.imshow(grid, origin="lower", aspect="auto", cmap="cividis_r", vmax=top)
+    colours, numbered = marks.colour_map("cividis_r"), max(grid.shape) <= 8
+    image = ax.imshow(grid, origin="lower", aspect="auto", cmap=colours, vmax=top)
     extend = "max" if top < most else "neither"
-    ax.figure.colorbar(image, ax=ax, label=NAMES.get(value, value), extend=extend)
-    for (i, j), cell in np.ndenumerate(grid.to_numpy() if max(grid.shape) <= 8 else []):
-        ink = "white" if image.norm(cell) > 0.5 else "black"
-        ax.text(
-            j,
-            i - 0.22,
-            "" if np.isnan(cell) else f"{cell:.4f}",
-            ha="center",
-            va="center",
-            color=ink,
-            size="small",
-        )
-    best = np.nanargmin(grid.to_numpy(), axis=0)
-    ax.plot(
-        best + 0.15 * (max(grid.shape) <= 8),
-        "*",
-        ms=15,
-        mfc="white",
-        mec="black",
-        label=f"best {NAMES.get(y, y)}",
-    )
+    ax.figure.colorbar(image, ax=ax, label=_name(value), extend=extend)
+    for (i, j), cell in np.ndenumerate(grid.to_numpy() if numbered else []):
+        if not np.isnan(cell):
+            ink = "white" if np.mean(image.to_rgba(cell)[:3]) < 0.5 else "black"
+            ax.text(j, i - 0.22, f"{cell:.4f}", ha="center", va="center", color=ink, size="small")
+    # Fewer errors are no merit in a rule that rejects.
+    if value in ("error", "excess", "risk") and table["reject"].isna().all():
+        _best(ax, grid, x, y, 0.15 * numbered)
     for axis, name, values in ((ax.xaxis, x, grid.columns), (ax.yaxis, y, grid.index)):
         ticks = range(0, len(values), 1 + len(values) // 12)
         axis.set_ticks(ticks, [_number(values[i]) for i in ticks])
-        axis.set_label_text(NAMES.get(name, name))
+        axis.set_label_text(_name(name))
     ax.grid(False)
-    return _finished(ax, table)
+    ax.set_title(_title(table))
 
 
-def save_plot(table: pd.DataFrame, path: Path, x: str | None = None, y: str | None = None) -> None:
-    with canvas(text=_names(table)) as (figure, (ax,)):
-        plot(table, x, y, ax).get_legend().remove()
-        add_legend(figure)
-        save(figure, path)
+def _best(ax: Axes, grid: pd.DataFrame, x: str, y: str, lift: float) -> None:
+    option = next((each for each in COMPARED if each in (x, y)), None)
+    lines = grid.to_numpy() if option == x else grid.to_numpy().T
+    if option and len(compared := np.flatnonzero(np.isfinite(lines).sum(axis=1) > 1)):
+        best = np.nanargmin(lines[compared], axis=1)
+        across, up = (best, compared) if option == x else (compared, best)
+        label = tr("best {option}", option=_name(option))
+        ax.plot(across, up + lift, "*", ms=15, mfc="white", mec="black", label=label)
+
+
+def _prepared(table: Any) -> pd.DataFrame:
+    """With every column of a sweep. The rows of `theory` are their own limits."""
+    if (table := pd.DataFrame(table)).empty:
+        raise InputError("there are no rows to plot")
+    if lacking := [key for key in ("problem", "rule", "error", "bayes") if key not in table]:
+        raise InputError(f"these rows have no {lacking[0]!r}: plot a sweep, or theory with a rule")
+    if "accuracy" in table and "error_se" not in table:
+        table = table.assign(theory_upper=table.get("upper"))
+    return _newest(table.assign(**{key: None for key in COLUMNS if key not in table}))
 
 
 def _axes(table: pd.DataFrame) -> list[str]:
@@ -177,16 +194,9 @@ def _without(table: pd.DataFrame, *axes: str) -> pd.DataFrame:
     return table
 
 
-def _new_axes() -> Axes:
-    from matplotlib import pyplot  # only now, so that a notebook shows the figure
-
-    return pyplot.subplots(layout="constrained")[1]
-
-
 def _newest(table: pd.DataFrame) -> pd.DataFrame:
     """Of rows that several versions of bayesgap computed for one cell, the newest version's."""
-    table = table.assign(**{key: None for key in RUN if key not in table})
-    if "version" not in table or table["version"].nunique() < 2:
+    if table["version"].nunique() < 2:
         return table
     names = table["version"].fillna("")
     ranks = names.map({name: i for i, name in enumerate(sorted(set(names), key=_numbers_in))})
@@ -233,7 +243,7 @@ def _scale(ax: Axes, values: pd.Series) -> Callable[[Any], Any]:
 
 
 def _estimates(rows: pd.DataFrame, column: str) -> list[Estimate]:
-    errors = rows.get(f"{column}_se", 0 * rows[column]).fillna(0)
+    errors = rows.get(f"{column}_se", 0 * rows[column]).astype(float).fillna(0)
     freedom = rows["samples"].astype(float).fillna(np.inf) - 1
     return list(map(Estimate, rows[column], errors, freedom))
 
@@ -242,11 +252,26 @@ def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str, colour: str | None) -
     column = {"error": "theory", "reject": "theory_reject", "risk": "theory_risk"}.get(y)
     if column is None or rows[column].isna().all() or (rows["rule"] == "bayes").all():
         return
-    true = bool(rows["theory_applies"].all())
-    label = "limit" if true else "textbook formula, where it is not the limit"
-    xs, ys = (None, rows[column].iloc[0]) if len(rows) == 1 else (xs, rows[column])
-    marks.limit(ax, xs, ys, label, variant=not true)
-    ax.lines[-1].set_color(colour or marks.BLUE)
+    label, applies = tr("limit"), rows["theory_applies"].fillna(False).astype(bool)
+    if not applies.any():
+        label = tr("textbook formula, where it is not the limit")
+    elif not applies.all() and rows["ratio"].nunique() > 1:
+        label = tr("textbook formula: the limit at ratio ∞")
+    elif not applies.all():
+        label = tr("textbook formula: the limit only at M = 0")
+    _line(ax, partial(marks.limit, variant=not applies.all()), xs, rows[column], label, colour)
+
+
+def _line(ax: Axes, mark: Any, xs: Any, ys: pd.Series, label: str, colour: Any) -> None:
+    """A series' own line takes its colour, and its key in the legend takes none."""
+    if ys.isna().all():
+        return
+    place = (None, ys.iloc[0]) if len(ys) == 1 else (xs, ys.astype(float))
+    mark(ax, *place, None if colour else label)
+    if colour:
+        ax.lines[-1].set_color(colour)
+        mark(ax, [], [], label)
+        ax.lines[-1].set_color(marks.ink())
 
 
 def _numbered(table: pd.DataFrame) -> pd.DataFrame:
@@ -266,7 +291,7 @@ def _label(key: str, value: Any) -> str:
         return ""
     if isinstance(value, str):
         return value if key in CELL else f"{key} {value}"
-    return f"{NAMES.get(key, key)} = {_number(value)}"
+    return f"{_name(key)} = {_number(value)}"
 
 
 def _number(value: float) -> str:
@@ -277,14 +302,15 @@ def _names(table: pd.DataFrame) -> str:
     return "".join(map(str, pd.unique(table[["problem", "rule", "settings"]].to_numpy().ravel())))
 
 
-def _finished(ax: Axes, table: pd.DataFrame) -> Axes:
+def _name(column: str) -> str:
+    names = {"n": "N", "m": "M", "error": tr("error rate"), "reject": tr("reject rate")}
+    names |= {"kept": tr("share kept"), "excess": tr("error above P*"), "risk": tr("risk")}
+    names |= {"problem_id": tr("problem version"), "rule_id": tr("rule version")}
+    return names.get(column) or literal(column.replace("_", " "))
+
+
+def _title(table: pd.DataFrame) -> str:
     shared = [table[key].iloc[0] for key in ("problem", "rule") if table[key].nunique() == 1]
-    fixed = [
-        _label(key, table[key].max()) for key in _axes(table) if table[key].nunique(False) == 1
-    ]
-    family = fonts(_names(table))
-    ax.set_title(literal(", ".join(filter(None, shared + fixed))), family=family, wrap=True)
-    handles, labels = ax.get_legend_handles_labels()
-    entries = dict(zip(labels, handles, strict=True))
-    ax.legend(entries.values(), entries, prop={"family": family})
-    return ax
+    alike = [key for key in _axes(table) if table[key].nunique(False) == 1]
+    fixed = [_label(key, table[key].iloc[0]) for key in alike]
+    return literal(", ".join(filter(None, shared + fixed)))

@@ -4,11 +4,14 @@ from pathlib import Path
 
 from PIL import Image
 
+from montecarlo.brackets.result import Bracket
 from montecarlo.claims import Verification
 from montecarlo.claims.evidence import Figure
+from montecarlo.claims.figures.usual import picture
+from montecarlo.figures.bracket import plot_bracket
 from montecarlo.language import speaking
 from montecarlo.plotting.canvas import add_legend, canvas, fonts, plotted_data, save
-from montecarlo.report import documents
+from montecarlo.report import checks, documents
 from montecarlo.report.folder import check_folder, replacing
 from montecarlo.tables import csv_text
 from theory.problems.files import problem_text
@@ -16,41 +19,54 @@ from theory.problems.files import problem_text
 DOCUMENTS = ("report.md", "report.html", "verdicts.csv", "verdicts.tex", "checks.csv")
 
 
-def check_ready(folder: Path, language: str) -> None:
+def check_ready(folder: Path, language: str = "en") -> None:
     """Fail now, before anything is simulated, if the report could not be written."""
     with speaking(language):
         fonts()
     check_folder(folder, DOCUMENTS)
 
 
-def write_report(run: Verification, folder: Path | str) -> Path:
+def write_report(run: Verification | Bracket, folder: Path | str) -> Path:
     """Write the report into a folder, and give the path of its page."""
-    folder = Path(folder)
-    check_ready(folder, run.language)
-    with speaking(run.language), replacing(folder) as draft:
-        for outcome in run.outcomes:
-            for figure in outcome.figures:
-                _write_figure(figure, draft / "figures")
-            if outcome.counterexample:
-                path = draft / documents.counterexample_file(outcome)
-                path.write_text(problem_text(outcome.counterexample), encoding="utf-8")
-        markdown = documents.markdown(run, folder)
-        texts = (
-            markdown,
-            documents.page(markdown, draft),
-            csv_text(run.rows()),
-            documents.latex_table(run),
-            csv_text(documents.check_rows(run)),
-        )
-        for name, text in zip(DOCUMENTS, texts, strict=True):
+    folder, language = Path(folder), "en" if isinstance(run, Bracket) else run.language
+    check_ready(folder, language)
+    with speaking(language), replacing(folder) as draft:
+        figures, texts = _of_bracket(run) if isinstance(run, Bracket) else _of_claims(run, folder)
+        for figure in figures:
+            _write_figure(figure, draft / "figures")
+        texts["report.html"] = documents.page(texts["report.md"], draft)
+        for name, text in texts.items():
             (draft / name).write_text(text, encoding="utf-8", newline="\n")
     return folder / "report.html"
+
+
+def _of_claims(run: Verification, folder: Path) -> tuple[list[Figure], dict[str, str]]:
+    figures = [figure for outcome in run.outcomes for figure in outcome.figures]
+    figures += [picture("problem", run.problem, "")] if run.problem else []
+    texts = {
+        "report.md": documents.of_claims(run, folder),
+        "verdicts.csv": csv_text(run.rows()),
+        "verdicts.tex": documents.verdicts_in_latex(run),
+        "checks.csv": csv_text(checks.rows(run)),
+    }
+    for outcome in run.outcomes:
+        if outcome.counterexample:
+            texts[documents.counterexample_file(outcome)] = problem_text(outcome.counterexample)
+    return figures, texts
+
+
+def _of_bracket(found: Bracket) -> tuple[list[Figure], dict[str, str]]:
+    curve = Figure("learning-curve", "", lambda ax: plot_bracket(found, ax=ax))
+    return [curve], {
+        "report.md": documents.of_bracket(found),
+        "bracket.csv": csv_text([found.row()]),
+    }
 
 
 def _write_figure(figure: Figure, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     png, pdf, data = (folder / f"{figure.name}.{kind}" for kind in ("png", "pdf", "csv"))
-    with canvas(figure.panels, figure.columns) as (drawing, axes):
+    with canvas(figure.panels) as (drawing, axes):
         figure.draw(*axes)
         add_legend(drawing)
         save(drawing, png)

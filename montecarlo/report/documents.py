@@ -1,54 +1,64 @@
 """The report's text. The Markdown is written once, and the page is rendered from it."""
 
-import platform
 import re
 import shlex
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
+from montecarlo import typeset
+from montecarlo.brackets.result import Bracket
 from montecarlo.claims import CLAIMS, SECTIONS, Outcome, Verification
-from montecarlo.claims.verdicts import ALPHA, Check
-from montecarlo.language import current, tr
-from montecarlo.report import markup
-from montecarlo.sweeps.rows import Row
+from montecarlo.claims.verdicts import ALPHA
+from montecarlo.language import current, lessons, tr
+from montecarlo.plotting.marks import class_name
+from montecarlo.report import checks, markup
+from montecarlo.sweeps.homework import limits_by_name
+from theory import Problem
+from theory.distributions import Mixture, Product
+from theory.integration import Effort
 
 LIBRARIES = ("bayesgap", "numpy", "scipy", "numba", "matplotlib")
-LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
+BRIEFLY = Effort(accuracy=1e-4, most_batches=16)
 
 
-def markdown(run: Verification, folder: Path) -> str:
-    sections: dict[str, list[Outcome]] = {title: [] for title in (*SECTIONS, "Your own claims")}
+def of_claims(run: Verification, folder: Path) -> str:
+    judged = [outcome for outcome in run.outcomes if outcome.verdict != "skipped"]
+    skipped, sections = defaultdict(list), defaultdict(list)
     for outcome in run.outcomes:
-        title = next(
-            (t for t, claims in SECTIONS.items() if outcome.claim in claims), "Your own claims"
-        )
-        sections[title].append(outcome)
-    versions = [f"{name} {version(name)}" for name in LIBRARIES]
+        if outcome.verdict == "skipped":
+            skipped[outcome.reason].append(outcome.claim.name)
+    for title, claims in SECTIONS.items():
+        sections[title] = [outcome for outcome in judged if outcome.claim in claims]
+    sections["Your own claims"] = [each for each in judged if each.claim not in CLAIMS.values()]
+    taught = lessons(current.get())
     return _render(
         "report.md.jinja",
         run=run,
-        sections={tr(title): outcomes for title, outcomes in sections.items() if outcomes},
-        counts=Counter(outcome.verdict for outcome in run.outcomes),
-        as_expected=sum(outcome.verdict == outcome.claim.expected for outcome in run.outcomes),
-        findings=[note.text for outcome in run.outcomes for note in outcome.notes if note.headline],
-        numbers=lambda check: _numbers(check, run.comparisons),
+        judged=judged,
+        skipped=skipped,
+        sections={title: outcomes for title, outcomes in sections.items() if outcomes},
+        taught=taught,
+        terms=lambda: {term["name"].lower(): key for key, term in taught["terms"].items()},
+        as_expected=sum(outcome.verdict == outcome.claim.expected for outcome in judged),
+        findings=[note.text for outcome in judged for note in outcome.notes if note.headline],
+        classes=_classes(run.problem) if run.problem else [],
+        quantities=_quantities(run.problem) if run.problem else [],
+        result=lambda outcome: checks.result(outcome, run.comparisons),
+        table=lambda outcome: checks.table(outcome.checks, run.comparisons),
         command=lambda outcome: _command(run, outcome, folder),
+        anchor=_anchor,
         file_of=counterexample_file,
         confidence=f"{1 - ALPHA:.0%}",
-        versions=", ".join([*versions, f"Python {platform.python_version()}"]),
     )
+
+
+def of_bracket(found: Bracket) -> str:
+    return _render("bracket.md.jinja", found=found)
 
 
 def page(text: str, folder: Path) -> str:
@@ -57,66 +67,49 @@ def page(text: str, folder: Path) -> str:
         body = body.replace(
             f"<strong>{tr(verdict)}</strong>", f'<strong class="{verdict}">{tr(verdict)}</strong>'
         )
-    return _render("report.html.jinja", body=body, language=current.get())
+    title = text.partition("\n")[0].removeprefix("# ")
+    return _render("report.html.jinja", title=title, body=body, language=current.get())
 
 
-def latex_table(run: Verification) -> str:
-    def line(*cells: str) -> str:
-        return " & ".join(" ".join(cell.split()).translate(str.maketrans(LATEX)) for cell in cells)
-
-    rows = [line(o.claim.name, tr(o.verdict), tr(o.claim.expected)) for o in run.outcomes]
-    title = [rf"\multicolumn{{3}}{{l}}{{{line(run.problem.name)}}} \\"] if run.problem else []
-    head = line(tr("Claim"), tr("Verdict"), tr("Expected")) + r" \\ \hline"
-    body = [*title, head, *(row + r" \\" for row in rows)]
-    return "\n".join([r"\begin{tabular}{lll}", r"\hline", *body, r"\hline", r"\end{tabular}", ""])
+def verdicts_in_latex(run: Verification) -> str:
+    lines = [(o.claim.name, tr(o.verdict), tr(o.claim.expected)) for o in run.outcomes]
+    head = tr("Claim"), tr("Verdict"), tr("Expected")
+    return typeset.latex_table([head, *lines], "lll", run.problem.name if run.problem else "")
 
 
-def check_rows(run: Verification) -> list[Row]:
-    rows = []
-    for outcome in run.outcomes:
-        for check in outcome.checks:
-            low, high = check.interval(run.comparisons)
-            rows.append(
-                {
-                    "claim": outcome.claim.name,
-                    "check": check.reading.label,
-                    "measured": check.reading.estimate.value,
-                    "se": check.excess.se,
-                    "low": check.stated.value + low,
-                    "high": check.stated.value + high,
-                    "relation": {"=": "equals", "≤": "at most", "≥": "at least"}[check.relation],
-                    "stated": check.stated.value,
-                    "bias": check.bias(run.comparisons),
-                    "tolerance": check.tolerance,
-                    "verdict": check.verdict(run.comparisons),
-                }
-            )
+def _classes(problem: Problem) -> list[tuple[str, str, str]]:
+    """Each one's name, prior and distribution."""
+    law, rows = problem.law, []
+    shares = law.priors if isinstance(law, Mixture) else problem.expect(lambda eta: eta).value
+    for label, prior in enumerate(shares):
+        kinds = Counter([tr("a sampler")])
+        if isinstance(law, Mixture):
+            parts = zip(law.components, law.labels, strict=True)
+            kinds = Counter(_kind(part) for part, own in parts if own == label)
+        named = ", ".join(f"{count} × " * (count > 1) + kind for kind, count in kinds.items())
+        rows.append((class_name(label) or str(label + 1), f"{prior:.3g}", named))
     return rows
 
 
-def _numbers(check: Check, comparisons: int) -> dict[str, str]:
-    """A check's figures, to two more places than its tolerance needs."""
-    (low, high), bias = check.interval(comparisons), check.bias(comparisons)
-    places = min(max(2 - int(np.floor(np.log10(check.tolerance or 1e-9))), 2), 6)
+def _kind(part: Any) -> str:
+    if not isinstance(part, Product):
+        return type(part).__name__
+    return " × ".join(dict.fromkeys(getattr(axis.family, "name", "") or "f" for axis in part.axes))
 
-    def shown(value: float) -> str:
-        text = f"{value:.3e}" if abs(value) < 1e-3 else f"{value:.{places}f}"
-        text = f"{value:.0f}" if value % 1 == 0 else text
-        return text.replace("-", "−")
 
-    half = f" ± {(high - low) / 2:.2g}".replace("-", "−") if high > low else ""
-    return {
-        "measured": shown(check.reading.estimate.value) + half,
-        "stated": f"{check.relation} {shown(check.stated.value)}"
-        + (f" ({check.name})" if check.name else ""),
-        "bias": tr("unknown") if bias == np.inf else f"{bias:.2g}".replace("-", "−"),
-        "tolerance": f"{check.tolerance:.2g}".replace("-", "−"),
-        "verdict": tr(check.verdict(comparisons)),
-    }
+def _quantities(problem: Problem) -> Iterator[tuple[str, str, str]]:
+    """Each one's name, its value to five digits or as many as are known, and its formula."""
+    for name, formula, (value, accuracy) in limits_by_name(problem.with_effort(BRIEFLY)):
+        places = typeset.places_for(max(accuracy, value / 1e4, 1e-12), 1)
+        yield name, typeset.fixed(value, places), formula
+
+
+def _anchor(name: str) -> str:
+    return re.sub(r"[^\w-]", "", name) or "claim"
 
 
 def counterexample_file(outcome: Outcome) -> str:
-    return re.sub(r"[^\w-]", "", outcome.claim.name) + "-counterexample.toml"
+    return _anchor(outcome.claim.name) + "-counterexample.toml"
 
 
 def _command(run: Verification, outcome: Outcome, folder: Path) -> str:
@@ -145,5 +138,6 @@ def _render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"plain": markup.plain, "prose": markup.prose}
-    return templates.get_template(template).render(tr=tr, **values)
+    templates.filters |= {"plain": typeset.plain, "prose": markup.prose, "linked": markup.linked}
+    versions = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
+    return templates.get_template(template).render(tr=tr, versions=versions, **values)

@@ -31,7 +31,7 @@ from montecarlo.sweeps.rows import (
 )
 from montecarlo.sweeps.runner import Heartbeat, probed, run
 from montecarlo.sweeps.workers import workers
-from montecarlo.tables import read_table
+from montecarlo.tables import read_table, records
 from montecarlo.user_code import RuleError
 from theory import InputError, machine
 
@@ -78,9 +78,9 @@ def sweep_rows(
 
     Problem, rule, n and the rules' parameters each take one value or several. `grid` maps any other
     parameters to their values, and `versus` is a rule to compare with on the same samples. Each
-    cell runs until its standard errors are at most `se` (1e-3, or a share of
-    the excess such as "5%"), or for `repeats` samples of
-    `queries` queries. Rows already in the file `out` are not run again.
+    cell runs until its standard errors are at most `se` (1e-3, or a share of the excess such as
+    "5%"), or for `repeats` samples of `queries` queries.
+    Rows already in the file `out` are not run again.
     """
     precision = precision_of(se, repeats, queries, seed)
     if n is None:
@@ -155,6 +155,17 @@ def read_results(path: Path | str) -> "DataFrame":
     for name, values in own.items():
         table[name] = values
     return table
+
+
+def read_rows(path: Path) -> "DataFrame":
+    """A results file, or what `theory` printed as CSV."""
+    table = read_table(path)
+    names = [name.strip() for name in table.header.fields]
+    if "accuracy" not in names or "format" in names:
+        return read_results(path)
+    import pandas as pd
+
+    return pd.DataFrame(records(table, texts=("problem", "rule", "settings", "k_of_n")))
 
 
 def data_frame(rows: list[Row]) -> "DataFrame":

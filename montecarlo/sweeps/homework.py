@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import theory
+from montecarlo.language import tr
 from montecarlo.sweeps.grid import cells_of, listed, report_skipped
 from montecarlo.sweeps.rows import Row
 from theory import InputError, Integral, Problem
@@ -16,7 +17,9 @@ def named_quantities(problem: Any, n: Any = None, grid: Any = None, **options: A
         raise InputError(f"{given[0]} is a parameter of a rule: name one, such as knn")
     rows, faults = [], []
     for cell in cells_of(problem, "bayes", grid):
-        answers: list[tuple[int | None, Answer]] = [(None, each) for each in _limits(cell.problem)]
+        answers: list[tuple[int | None, Answer]] = [
+            (None, each) for each in limits_by_name(cell.problem)
+        ]
         for size in (each.n for each in cells_of(cell.problem, "knn", n=listed(n))) if n else ():
             try:
                 answers += [(size, each) for each in _finite(cell.problem, size)]
@@ -31,19 +34,19 @@ def named_quantities(problem: Any, n: Any = None, grid: Any = None, **options: A
     return [{name: row.get(name) for name in max(rows, key=len)} for row in rows]
 
 
-def _limits(problem: Problem) -> Iterator[Answer]:
+def limits_by_name(problem: Problem) -> Iterator[Answer]:
     bayes, classes = problem.bayes, problem.classes
     upper = Integral(theory.cover_hart(bayes.value, classes), 2 * bayes.accuracy)
-    yield "Bayes error", "P* = E[1 − max η_i]", bayes
-    yield "1-NN limit", "P = E[1 − Σ η_i²]", problem.expect(theory.nn_error)
-    yield "Cover-Hart lower bound", "P* ≤ P", bayes
-    yield "Cover-Hart upper bound", f"P ≤ P*(2 − cP*/(c − 1)), c = {classes}", upper
+    yield tr("Bayes error"), "P* = E[1 − max η_i]", bayes
+    yield tr("1-NN limit"), "P = E[1 − Σ η_i²]", problem.expect(theory.nn_error)
+    yield tr("Cover-Hart lower bound"), "P* ≤ P", bayes
+    yield tr("Cover-Hart upper bound"), f"P ≤ P*(2 − cP*/(c − 1)), c = {classes}", upper
     if problem.label_noise:
         noisy = problem.expect(theory.noisy_nn_error, problem.label_noise)
-        yield "1-NN limit with label noise", "P + ε(1 − cP/(c − 1))", noisy
+        yield tr("1-NN limit with label noise"), "P + ε(1 − cP/(c − 1))", noisy
     if problem.loss:
-        yield "Bayes risk", "R* = E[min_j Σ η_i L_ij]", problem.bayes_risk
-        yield "1-NN risk", "R = E[Σ η_i η_j L_ij]", problem.expect(theory.nn_risk, problem.loss)
+        yield tr("Bayes risk"), "R* = E[min_j Σ η_i L_ij]", problem.bayes_risk
+        yield tr("1-NN risk"), "R = E[Σ η_i η_j L_ij]", problem.expect(theory.nn_risk, problem.loss)
 
 
 def _finite(problem: Problem, n: int) -> Iterator[Answer]:

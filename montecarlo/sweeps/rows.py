@@ -1,7 +1,7 @@
 """The rows of a sweep: which columns there are, and what goes in them."""
 
 from collections.abc import Collection, Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
 
@@ -11,7 +11,8 @@ from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.choice import ENGINES
 from montecarlo.engines.result import Result
 from montecarlo.rules.parameters import USUAL, parameters_of
-from theory import InputError
+from montecarlo.rules.rule import Rule
+from theory import InputError, Problem
 from theory.settings import written
 
 Row = dict[str, Any]
@@ -45,6 +46,7 @@ COLUMNS: dict[str, type] = {
     "bayes": float,
     "theory": float,
     "theory_reject": float,
+    "theory_upper": float,
     "theory_applies": bool,
     "method": str,
     "samples": int,
@@ -113,6 +115,8 @@ def row_of(result: Result) -> Row:
     if limit:
         names = ("theory" if rate == "error" else f"theory_{rate}" for rate in cell.rates)
         row.update(zip(names, np.ravel(limit.value).tolist(), strict=True))
+    if applies := limit is not None and cell.rule.limit_applies(cell.problem, cell.n):
+        row["theory_upper"] = _upper_bound(cell.rule, cell.problem)
     if cell.problem.loss:
         row |= {
             "theory_risk": row.get("theory_risk"),
@@ -121,12 +125,18 @@ def row_of(result: Result) -> Row:
     row |= ENGINES[cell.engine].work(cell, result.precision, result.units)
     return row | {
         "bayes": float(cell.problem.bayes.value),
-        "theory_applies": limit is not None and cell.rule.limit_applies(cell.problem, cell.n),
+        "theory_applies": applies,
         "method": cell.rule.method(cell.n, cell.problem.dim),
         "samples": result.units,
         "version": this_version(),
         "format": FORMAT,
     }
+
+
+@lru_cache(maxsize=1024)
+def _upper_bound(rule: Rule, problem: Problem) -> float | None:
+    upper = rule.bounds(problem, None).get("upper")
+    return None if upper is None else float(upper)
 
 
 def further_columns(cell: Cell) -> list[str]:

@@ -1,22 +1,21 @@
 """Figures for section 5.3."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-import montecarlo as mc
 import theory
 from montecarlo.claims.evidence import Figure
+from montecarlo.claims.figures.usual import POSTERIORS, RARER, at_a_point
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import sizes_for
 from montecarlo.engines.estimate import Estimate
+from montecarlo.figures.decisions import plot_editing
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
-from theory import Problem, edited_error, load_problem
-
-RARER = np.linspace(0, 0.5, 51)
-POSTERIORS = np.c_[1 - RARER, RARER]
+from theory import Problem, edited_error
 
 
 def survivor_distances(sizes: list[int], curves: dict[int, list[Estimate]]) -> Figure:
@@ -34,16 +33,17 @@ def survivor_distances(sizes: list[int], curves: dict[int, list[Estimate]]) -> F
     )
 
 
-def conditional_errors() -> Figure:
-    def draw(ax: Axes) -> None:
-        marks.limit(ax, RARER, theory.nn_error(POSTERIORS), "1-NN")
-        for variant, k in enumerate((1, 5), 1):
-            marks.limit(ax, RARER, edited_error(POSTERIORS, k), tr("edited, k = {k}", k=k), variant)
-        marks.bayes(ax, RARER, RARER)
-        ax.set(xlabel=tr("posterior of the rarer class, r"), ylabel=tr("error at the point"))
-
+def conditional_errors(lab: Lab) -> Figure:
+    formulas: dict[str, Any] = {"1-NN": theory.nn_error}
+    flats, counted = {r: f"flat:posterior={1 - r:g}/{r:g}" for r in (0.1, 0.2, 0.3, 0.4)}, {}
+    for k in (1, 5):
+        formulas[tr("edited, k = {k}", k=k)] = partial(edited_error, k=k)
+        counted[tr("simulated, k = {k}", k=k)] = {
+            r: lab.witness(flat, "holdout", k=k, ratio="inf")[0].estimate
+            for r, flat in flats.items()
+        }
     caption = tr("The limiting error at a point, for two classes. Editing closes most of the gap.")
-    return Figure("edit-limit", caption, draw)
+    return at_a_point("edit-limit", caption, formulas, simulated=counted)
 
 
 def against_rounds(lab: Lab, problem: Problem) -> Figure:
@@ -110,7 +110,7 @@ def error_curves(curves: dict[tuple[str, int], Any]) -> Figure:
     def draw(*axes: Axes) -> None:
         for (rule, d), curve in curves.items():
             ax, series = axes[d - 1], list(names).index(rule)
-            ax.plot(RARER, curve(RARER) - RARER, color=marks.COLOURS[series], lw=1.2)
+            ax.plot(RARER, curve(RARER) - RARER, color=marks.colour(series), lw=1.2)
             excess = [error - r for error, r in zip(curve.errors, curve.nodes, strict=True)]
             marks.simulated(ax, curve.nodes, excess, names[rule], series)
         for d, ax in enumerate(axes, 1):
@@ -126,19 +126,10 @@ def error_curves(curves: dict[tuple[str, int], Any]) -> Figure:
 
 
 def snapshots(lab: Lab) -> Figure:
-    problem, rounds = load_problem("ripley"), 4
-    x, y = problem.sample(600, lab.rng("snapshots"))
-    rules = [mc.Multiedit(m, seed=lab.seed) for m in range(rounds + 1)]
-    kept = [rule.fit(x, y).survivors_ for rule in (*rules, mc.Condense(rounds, seed=lab.seed))]
-    titles = [tr("the sample"), *(tr("round {m}", m=m + 1) for m in range(rounds)), tr("condensed")]
-
     def draw(*axes: Axes) -> None:
-        for ax, rows, title in zip(axes, kept, titles, strict=True):
-            marks.points(ax, x[rows], y[rows], size=14 if len(rows) > 60 else 55)
-            marks.bayes_boundary(ax, (-1.25, 1, -0.3, 1.3), problem.posterior)
-            ax.set_title(tr("{stage}: {count} points", stage=title, count=len(rows)))
+        plot_editing("ripley", "condense", m=4, seed=lab.seed, ax=axes)
 
     caption = tr(
         "Ripley's problem: a sample, each round of multiedit, and Hart's condensing of the last."
     )
-    return Figure("condense", caption, draw, panels=len(kept), columns=3)
+    return Figure("condense", caption, draw, panels=6)

@@ -1,5 +1,7 @@
 """Figures for section 3.2."""
 
+from typing import Any
+
 import numpy as np
 
 import montecarlo as mc
@@ -7,22 +9,17 @@ import theory
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.engines.estimate import Estimate
+from montecarlo.figures.decisions import plot_boundary
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
 from theory import Array, Problem, load_problem
 
 
-def machine_and_ellipse(equal: Problem, unequal: Problem, rng: np.random.Generator) -> Figure:
-    samples = [problem.sample(240, rng) for problem in (equal, unequal)]
-
+def machine_and_ellipse(lab: Lab, equal: Problem, unequal: Problem) -> Figure:
     def draw(left: Axes, right: Axes) -> None:
-        window = (-4, 4, -3.2, 3.4)
-        marks.regions(left, window, mc.Fisher().fit(*samples[0]).predict)
-        marks.regions(right, window, lambda x: unequal.posterior(x).argmax(axis=1))
-        for ax, problem, sample in zip((left, right), (equal, unequal), samples, strict=True):
-            marks.points(ax, *sample, size=20)
-            marks.bayes_boundary(ax, window, problem.posterior)
+        plot_boundary(equal, "fisher", n=240, seed=lab.seed, ax=left)
+        plot_boundary(unequal, "bayes", n=240, seed=lab.seed, ax=right)
         left.set_title(tr("one covariance: a linear machine"))
         right.set_title(tr("two covariances: an ellipse"))
 
@@ -42,7 +39,7 @@ def projections(x: Array, y: Array) -> Figure:
     def draw(*axes: Axes) -> None:
         for above, below, (title, w) in zip(axes[:2], axes[2:], directions.items(), strict=True):
             w = -w / np.linalg.norm(w)
-            marks.plane(above, (-5, 5, -3.2, 3.2), lambda points: points[:, 0])
+            marks.frame(above, (-5, 5, -3.2, 3.2))
             marks.points(above, x, y, size=20)
             marks.limit(
                 above, [-7 * w[0], 7 * w[0]], [-7 * w[1], 7 * w[1]], tr("direction of projection")
@@ -50,7 +47,7 @@ def projections(x: Array, y: Array) -> Figure:
             above.set_title(title)
             edges = np.histogram_bin_edges(x @ w, 22)
             for label, hatch in enumerate((None, "///")):
-                colour = marks.CLASSES[label][0]
+                colour = marks.class_style(label)["color"]
                 below.hist(x[y == label] @ w, edges, color=colour, alpha=0.6, hatch=hatch)
             below.set(xlabel=tr("projection"), ylabel=tr("points"))
 
@@ -95,14 +92,14 @@ def perceptron(counts: dict[float, Array], rng: np.random.Generator) -> Figure:
     trace = mc.Perceptron().fit(x, y).trace_
 
     def draw(left: Axes, right: Axes) -> None:
-        marks.plane(left, (-1.3, 1.9, -1.3, 1.9), lambda points: points[:, 0])
+        marks.frame(left, (-1.3, 1.9, -1.3, 1.9))
         marks.points(left, x, y, size=30)
         steps = np.unique(np.geomspace(1, len(trace), 4).round().astype(int))
         for variant, step in enumerate(steps[::-1]):
             w0, w = trace[step - 1, 0], trace[step - 1, 1:]
             ends = -w0 * w / (w @ w) + np.outer([-9, 9], [-w[1], w[0]]) / np.linalg.norm(w)
             dashes = marks.DASHES[variant - 1] if variant else ()
-            style = {"color": marks.COLOURS[5], "dashes": dashes, "lw": 1.2 if variant else 2.4}
+            style = {"color": marks.colour(5), "dashes": dashes, "lw": 1.2 if variant else 2.4}
             left.plot(*ends.T, label=tr("after update {step}", step=step), **style)
         margins = list(counts)
         marks.bound(right, margins, [c[1].mean() for c in counts.values()], tr("mean bound (R/γ)²"))
@@ -110,7 +107,22 @@ def perceptron(counts: dict[float, Array], rng: np.random.Generator) -> Figure:
             right, margins, [Estimate.mean(c[0]) for c in counts.values()], tr("mean updates")
         )
         right.set(xscale="log", xlabel=tr("margin"), ylabel=tr("updates"))
-        right.invert_xaxis()
 
-    caption = tr("The perceptron's boundary as it learns, and its updates as the margin shrinks.")
+    caption = tr("The perceptron's boundary as it learns, and its updates against the margin.")
     return Figure("perceptron-converges", caption, draw, panels=2)
+
+
+def five_points(name: str, x: Array, y: Array, rules: dict[str, Any], caption: str) -> Figure:
+    """Each rule's linear function, on a line."""
+
+    def draw(ax: Axes) -> None:
+        marks.points(ax, np.c_[x, 0 * x], y, size=90)
+        ends = np.array([-1, 5])
+        for variant, (label, rule) in enumerate(rules.items()):
+            level, slope = rule.fit(x, y).weights_
+            marks.limit(ax, ends, (level + slope * ends) / abs(slope), label, variant)
+        ax.axhline(0, color=marks.ink(), lw=0.8)
+        marks.note(ax, tr("and one at 20 →"), 5, 0, (0, 8), "right")
+        ax.set(xlim=ends, xlabel="x", ylabel=tr("distance past the cut"))
+
+    return Figure(name, caption, draw)

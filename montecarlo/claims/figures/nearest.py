@@ -10,6 +10,7 @@ from montecarlo.claims.limit import sizes_for
 from montecarlo.claims.many_votes import votes_among
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import has_exact_envelopes
+from montecarlo.figures.bounds import plot_cover_hart, plot_knn_bounds
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -55,7 +56,7 @@ def convergence(lab: Lab, example: str | Problem, name: str, k: int = 1) -> Figu
             upper = (
                 theory.cover_hart(bayes, problem.classes) if k == 1 else theory.knn_bound(bayes, k)
             )
-            marks.bound(left, None, upper, tr("upper bound"))
+            marks.bound(left, None, upper, tr("upper bound on the limit"))
         marks.limit(left, None, limit, tr("limit"))
         marks.bayes(left, None, bayes)
         for series, (label, (sizes, errors, gaps)) in enumerate(runs.items()):
@@ -66,28 +67,17 @@ def convergence(lab: Lab, example: str | Problem, name: str, k: int = 1) -> Figu
 
     caption = tr(
         "{k}-NN on {problem}: the error against N, and its distance from the limit. Bars are 95%"
-        " intervals; a distance too small to resolve is drawn as an upper limit.",
+        " intervals, and an arrow stands for a distance too small to resolve. The bound is on the"
+        " limit: at a finite N the error may lie above it.",
         k=k,
         problem=problem.name,
     )
     return Figure(name, caption, draw, panels=2)
 
 
-def cover_hart_region(found: dict[Problem, Estimate], named: bool) -> Figure:
+def cover_hart_region(found: dict[Problem, Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
-        for i, c in enumerate(counts := sorted({problem.classes for problem in found})):
-            bayes = np.linspace(0, 1 - 1 / c, 60)
-            ax.fill_between(
-                bayes, bayes, theory.cover_hart(bayes, c), color="black", alpha=0.05, lw=0
-            )
-            marks.bound(ax, bayes, theory.cover_hart(bayes, c), tr("upper bound"))
-            ax.annotate(f"c = {c}", (bayes[-1], bayes[-1]), (8, -12), textcoords="offset points")
-            if i == len(counts) - 1:
-                marks.bayes(ax, bayes[[0, -1]], bayes[[0, -1]], tr("lower bound: P = P*"))
-        for series, (problem, error) in enumerate(found.items()):
-            label = problem.name if named else tr("this problem")
-            marks.simulated(ax, [problem.bayes.value], [error], label, series)
-        ax.set(xlabel=tr("Bayes error P*"), ylabel=tr("1-NN limit P"), xlim=(0, 1.14 * bayes[-1]))
+        plot_cover_hart(limits=found, ax=ax)
 
     caption = tr("The region that Cover and Hart allow for c classes, with simulated limits in it.")
     return Figure("cover-hart", caption, draw)
@@ -95,7 +85,10 @@ def cover_hart_region(found: dict[Problem, Estimate], named: bool) -> Figure:
 
 def boundary(x: Array, y: Array, pieces: dict[tuple[int, int], Array]) -> Figure:
     def draw(ax: Axes) -> None:
-        marks.regions(ax, (-3.6, 3.6, -3, 3), mc.KNN().fit(x, y).predict)
+        xs, ys = np.linspace(-3.6, 3.6, 300), np.linspace(-3, 3, 300)
+        grid = np.stack(np.meshgrid(xs, ys), axis=2).reshape(-1, 2)
+        marks.shade(ax, xs, ys, mc.KNN().fit(x, y).predict(grid).reshape(300, 300))
+        marks.frame(ax, (-3.6, 3.6, -3, 3))
         for number, ends in enumerate(pieces.values(), 1):
             marks.limit(ax, ends[:, 0], ends[:, 1], tr("piece of a bisector"))
             start, stop = sorted(ends, key=np.linalg.norm)
@@ -104,7 +97,7 @@ def boundary(x: Array, y: Array, pieces: dict[tuple[int, int], Array]) -> Figure
                 * (stop - start)
                 / np.linalg.norm(stop - start)
             )
-            box = {"boxstyle": "circle,pad=0.12", "fc": "white", "ec": marks.BLUE}
+            box = {"boxstyle": "circle,pad=0.12", "fc": "white", "ec": marks.accent()}
             ax.text(*start + step, number, ha="center", va="center", size=12, bbox=box, zorder=5)
         marks.points(ax, x, y, size=110)
         ax.set(xticks=range(-3, 4), yticks=range(-3, 4))
@@ -133,27 +126,42 @@ def rates(curves: dict[int, tuple[list[int], list[Estimate], Estimate]]) -> Figu
     return Figure("nn-rate", caption, draw)
 
 
-def bound_family(bayes: float, found: dict[int, Estimate]) -> Figure:
+def bound_family(problem: Problem, found: dict[int, Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
-        grid = np.linspace(0, 0.5, 101)
-        for k in (1, 3, 9):
-            excess = theory.knn_bound(grid, k) - grid
-            marks.bound(ax, grid, excess, tr("upper bounds"))
-            peak = np.argmax(excess)
-            ax.annotate(
-                f"$C_{{{k}}}$",
-                (grid[peak], excess[peak]),
-                (0, 5),
-                textcoords="offset points",
-                ha="center",
-            )
-        marks.bayes(ax, None, 0)
-        for series, (k, error) in enumerate(found.items()):
-            marks.simulated(ax, [bayes], [error - bayes], tr("simulated, k = {k}", k=k), series)
-        ax.set(xlabel=tr("Bayes error P*"), ylabel=tr("error above P*"), ylim=(-0.005, 0.14))
+        plot_knn_bounds(problem, k=list(found), limits=found, ax=ax)
 
-    caption = tr("How far above the Bayes error each bound lies. They close on it as k grows.")
+    caption = tr(
+        "The bounds C_k close on the Bayes error as k grows. Each simulated limit has the colour of"
+        " its bound."
+    )
     return Figure("knn-bounds", caption, draw)
+
+
+def randomised(eta: Array, shares: list[Estimate]) -> Figure:
+    def draw(ax: Axes) -> None:
+        places = range(len(eta))
+        ax.bar(places, eta, 0.5, color=marks.accent(), alpha=0.25, label=tr("posterior"))
+        marks.simulated(ax, places, shares, "1-NN")
+        ax.plot(places, eta == eta.max(), "_", ms=40, mew=3, c=marks.ink(), label=tr("Bayes rule"))
+        ax.set_xticks(places, map(marks.class_name, places))
+        ax.set(ylabel=tr("share of decisions"))
+
+    caption = tr(
+        "1-NN decides each class as often as it occurs. The Bayes rule takes the likeliest."
+    )
+    return Figure("nn-randomised", caption, draw)
+
+
+def even_votes() -> Figure:
+    def draw(ax: Axes) -> None:
+        ks, eta = range(1, 13), np.array([[0.8, 0.2]])
+        ax.plot(
+            ks, [theory.knn_error(eta, k) for k in ks], "o--", c=marks.accent(), label=tr("limit")
+        )
+        marks.bayes(ax, None, 0.2)
+        ax.set(xticks=ks, xlabel=tr("neighbours k"), ylabel=tr("error at the point"))
+
+    return Figure("knn-even", tr("At the posterior 0.8, the limit falls only at odd k."), draw)
 
 
 def against_k(lab: Lab, problem: Problem) -> Figure:

@@ -1,5 +1,7 @@
 """Figures for the variations on the rule, and for finite samples."""
 
+from typing import Any
+
 import numpy as np
 
 import theory
@@ -10,7 +12,7 @@ from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
 from montecarlo.rules.knn import KNN
-from theory import Problem
+from theory import Array, Problem
 from theory.best_k import best_weights_reach, knn_excess
 from theory.rejecting import devijver_rates
 from theory.weights import samworth_total
@@ -147,3 +149,27 @@ def rise_and_fall(lab: Lab, problem: Problem) -> Figure:
     return Figure(
         "myth-monotone", tr("The error rises with the second point, and only then falls."), draw
     )
+
+
+def risk_at_a_point(loss: Any) -> Figure:
+    def draw(ax: Axes) -> None:
+        p = np.linspace(0, 1, 101)
+        least = theory.bayes_risk(np.c_[1 - p, p], loss)
+        marks.limit(ax, p, theory.nn_risk(np.c_[1 - p, p], loss), "1-NN")
+        marks.bound(ax, p, 2 * least, "2R*")
+        marks.bayes(ax, p, least, tr("Bayes risk"))
+        ax.set(xlabel=tr("posterior of the class to be found"), ylabel=tr("risk"))
+
+    caption = tr("A miss costs 9 and a false alarm 1. Over most posteriors, 1-NN is above 2R*.")
+    return Figure("myth-twice-risk", caption, draw)
+
+
+def left_out(estimates: Array, errors: Array) -> Figure:
+    def draw(ax: Axes) -> None:
+        ax.scatter(errors, estimates, 12, marks.colour(0), lw=0, label=tr("a sample"))
+        ends = [errors.min(), errors.max()]
+        marks.limit(ax, ends, ends, tr("equal"))
+        ax.set(xlabel=tr("the sample's own error"), ylabel=tr("leave-one-out error"))
+
+    caption = tr("Samples of 200 points. The estimate is right on average, and off by about 0.04.")
+    return Figure("leave-one-out", caption, draw)
