@@ -1,6 +1,9 @@
 """The claims, in the course's order, and the run that judges them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
@@ -118,7 +121,9 @@ def verify(
     source = "" if isinstance(problem, Problem) else str(problem or "")
     doings: dict[str, None] = {}
 
-    def say(doing: str) -> None:
+    def say(each: Claim, doing: str) -> None:
+        if each is not chosen[len(outcomes)]:  # it is running ahead
+            return
         doings[doing], name = None, chosen[len(outcomes)].name
         share = (len(doings) - 1) / (len(doings) - 1 + HALFWAY)
         progress(len(outcomes) + share, len(chosen), f"{name}: {doing}" if doing else name)
@@ -133,21 +138,42 @@ def verify(
         left = tuple(each.name for each in chosen[len(outcomes) :])
         return Verification(outcomes, comparisons, own, source, seed, language, search, left)
 
+    def run(each: Claim) -> Outcome:
+        own_bench, prepare = bench.saying(partial(say, each)), partial(_prepared, each)
+        with user_code.blamed(each.source):
+            outcome = try_on(each, own_bench, own and prepare(own), figures)
+            if search:
+                look_for_counterexample(outcome, own_bench, prepare)
+        return outcome
+
     try:
         with speaking(language), workers(jobs) as pool:
-            bench = Bench(whole("seed", seed), pool, say)
-            for each in chosen:
-                doings.clear()
-                say("")
-                prepare = partial(_prepared, each)
-                with user_code.blamed(each.source):
-                    outcome = try_on(each, bench, own and prepare(own), figures)
-                    if search:
-                        look_for_counterexample(outcome, bench, prepare)
-                outcomes.append(outcome)
+            bench = Bench(whole("seed", seed), pool, lambda _: None)
+            ours = all(each in CLAIMS.values() for each in chosen)  # a user's may not share well
+            with _in_order(run, chosen, ours and pool.threads > 1 and len(chosen) > 1) as finished:
+                for each in chosen:
+                    doings.clear()
+                    say(each, "")
+                    outcomes.append(next(finished))
     except KeyboardInterrupt:
         raise Interrupted(judged()) from None
     return judged()
+
+
+@contextmanager
+def _in_order(
+    run: Callable[[Claim], Outcome], chosen: list[Claim], overlapping: bool
+) -> Iterator[Iterator[Outcome]]:
+    """Two at a time, one claim's simulations use the cores that the other's integrals leave."""
+    if not overlapping:
+        yield map(run, chosen)
+        return
+    threads = ThreadPoolExecutor(2)
+    try:
+        futures = [threads.submit(copy_context().run, run, each) for each in chosen]
+        yield (future.result() for future in futures)
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _prepared(each: Claim, problem: Problem) -> Problem:

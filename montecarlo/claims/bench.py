@@ -1,5 +1,6 @@
 """Running simulations for a verification: each only once, within a budget, and with progress."""
 
+import copy
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from math import ceil
@@ -36,6 +37,12 @@ class Bench:
         self._results: dict[tuple[Cell, Precision], Result] = {}
         self._blocks: dict[tuple[Hashable, int], Moments] = {}
         self._posteriors: dict[tuple[str, int], tuple[Array, Array]] = {}
+
+    def saying(self, say: Callable[[str], object]) -> "Bench":
+        """The same bench and results, which tells another of its progress."""
+        other = copy.copy(self)
+        other.say = say
+        return other
 
     def rng(self, *key: object) -> np.random.Generator:
         return Precision(seed=self.seed).stream(*key)

@@ -9,7 +9,7 @@ from montecarlo.claims import bias
 from montecarlo.claims.evidence import Evidence, Figure
 from montecarlo.claims.figures import usual
 from montecarlo.claims.figures import variations as figures
-from montecarlo.claims.gaps import gap_ratio, measured_gaps
+from montecarlo.claims.gaps import gap_ratio, gaps_for_a_rate, measured_gaps
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import example
 from montecarlo.claims.verdicts import Check, Reading, Tolerance
@@ -52,10 +52,7 @@ def nn_constant(lab: Lab) -> Evidence:
         ("triangular:d=3", 1, partial(triangular_gap, d=3), 0.2041, 1_200_000),
     ):
         name = f"{problem}, k = {k}"
-        gaps = [
-            *measured_gaps(lab, problem, sizes[:1], k=k, repeats=2, queries=10_000),
-            *measured_gaps(lab, problem, sizes[1:], k=k, repeats=2, queries=queries),
-        ]
+        gaps = gaps_for_a_rate(lab, problem, sizes, queries, k=k)
         yield gap_ratio(name, sizes, gaps, term(sizes), effect=0.4).equals(1)
         yield Reading(f"{name}: c₂", float(term(1)), 5e-5).equals(value)
     for reading in lab.witness(problem := "gaussians:d=4", "knn"):

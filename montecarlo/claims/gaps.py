@@ -18,6 +18,14 @@ def measured_gaps(lab: Lab, problem: str, sizes: list[int], **work: Any) -> list
     return [run.estimates["error_gap"] for run in runs]
 
 
+def gaps_for_a_rate(
+    lab: Lab, problem: str, sizes: list[int], queries: int, **rule: Any
+) -> list[Estimate]:
+    """The smallest size only bounds the bias, in which it has a hundredth of the weight."""
+    first = measured_gaps(lab, problem, sizes[:1], repeats=2, queries=queries // 16, **rule)
+    return first + measured_gaps(lab, problem, sizes[1:], repeats=2, queries=queries, **rule)
+
+
 def gap_ratio(
     problem: str, sizes: list[int], gaps: list[Estimate], leading: Array, effect: float = 1
 ) -> Reading:

@@ -13,7 +13,7 @@ from montecarlo.claims import bias
 from montecarlo.claims.evidence import Evidence, Note
 from montecarlo.claims.figures import nearest as figures
 from montecarlo.claims.figures import usual
-from montecarlo.claims.gaps import gap_ratio, measured_gaps
+from montecarlo.claims.gaps import gap_ratio, gaps_for_a_rate, measured_gaps
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.statement import claim, example
 from montecarlo.claims.verdicts import (
@@ -231,10 +231,11 @@ def shared_interval(lab: Lab) -> Evidence:
 
     Integrate the Bayes error, and simulate 1-NN.
     """
-    for c, s in ((3, 0.2), (5, 0.5)):
+    for c, s, engine in ((3, 0.2, "auto"), (5, 0.5, "local")):
         problem = lab.load(f"shared-interval:c={c},s={s}")
         yield Reading(f"{problem.name}: P*", problem.bayes).equals(s, "s")
-        for reading in lab.witnessed(problem, "knn", effect=s / 2):
+        limits = lab.limit(problem, "knn", effect=s / 2, engine=engine)
+        for reading in limits + lab.witness(problem, "knn"):
             yield reading.equals(s, "s")
     caption = tr("Three classes share one interval, and each owns another.")
     yield usual.picture("shared-interval", "shared-interval", caption)
@@ -254,7 +255,7 @@ def nn_finite(lab: Lab) -> Evidence:
     for n, engine in ((3, "direct"), (10, "direct"), (100, "local")):
         exact = float(triangular_nn_error(n))
         most = DIRECT_TOLERANCE if engine == "direct" else LOCAL_TOLERANCE
-        work: dict[str, Any] = {"engine": engine, "counted": engine == "direct"}
+        work: dict[str, Any] = {"engine": engine, "counted": n == 3}
         tolerance = Tolerance.of(exact - 1 / 3, most)
         found[n] = lab.read("triangular", "knn", n, tolerance=tolerance, **work)
         yield found[n].equals(exact)
@@ -280,7 +281,7 @@ def nn_rate(lab: Lab) -> Evidence:
     for d in (1, 2, 4, 8):
         # The next term is smaller by N^(−1/d), which falls 100-fold from each size to the next.
         sizes, problem = [10 ** (d * e) for e in (1, 3, 5)], f"triangular:d={d}"
-        gaps = measured_gaps(lab, problem, sizes, repeats=2, queries=450_000 if d == 1 else 200_000)
+        gaps = gaps_for_a_rate(lab, problem, sizes, 450_000 if d == 1 else 200_000)
         first, second = log_slope(sizes[:2], gaps[:2]), log_slope(sizes[1:], gaps[1:])
         curves[d] = sizes, gaps, second
         name = tr("slope for d = {d}, N from {a} to {b}", d=d, a=power(sizes[1]), b=power(sizes[2]))
@@ -289,7 +290,7 @@ def nn_rate(lab: Lab) -> Evidence:
         yield gap_ratio(problem, sizes[1:], gaps[1:], triangular_gap(sizes[1:], d)).equals(1)
     for d in (20, 50):
         sizes, problem = [10**d, 10 ** (2 * d)], f"gaussians:d={d}"
-        gaps = measured_gaps(lab, problem, sizes, repeats=2, queries=100_000)
+        gaps = gaps_for_a_rate(lab, problem, sizes, 100_000)
         yield gap_ratio(problem, sizes, gaps, gaussian_gap(sizes, d, 2)).equals(1)
     for reading in lab.witness("triangular:d=4", "knn"):
         yield reading.equals(1 / 3, "P")

@@ -45,9 +45,8 @@ def plot_reject(
             ax.plot(*rates.T[::-1], label=tr("limit, k = {k}", k=k), **style)
             named = list(zip(quorums(k), rates, strict=True))[:: -1 - k // 2 // MOST_LABELS]
             for quorum, (error, reject) in named:
-                place = ((6, 6), "left") if series % 2 == 0 else ((-6, -15), "right")
                 name = tr("{quorum} of {k}", quorum=quorum, k=k)
-                marks.note(ax, name, reject, error, *place, colour=style["color"])
+                marks.note(ax, name, reject, error, (7, 4), "left", colour=style["color"])
         for series, size in enumerate(several(n), len(ks)):
             _simulated(ax, problem, max(ks), size, seed, series)
         ax.margins(0.1)

@@ -1,7 +1,5 @@
 """A problem as it is seen on paper: a line as a strip, and many dimensions by their best plane."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from montecarlo.language import tr
@@ -57,8 +55,8 @@ class View:
         law = self.problem.law
         if not isinstance(law, Mixture):
             return self.problem.posterior(self.grid)
-        log_density, eta = law.density_and_posterior(self.grid)
-        return np.where(np.isfinite(log_density)[:, None], eta, np.nan)
+        inside = np.isfinite(law.log_densities(self.grid)).any(axis=1, keepdims=True)
+        return np.where(inside, law.posterior(self.grid), np.nan)
 
     def bayes_boundary(self, ax: Axes) -> None:
         """Above two dimensions, where it cuts the plane."""
@@ -71,9 +69,6 @@ class View:
         if drawn:
             cut = tr("Bayes boundary, in this plane")
             marks.bayes(ax, [], [], cut if self.problem.dim > 2 else tr("Bayes boundary"))
-
-    def regions(self, ax: Axes, decide: Callable[[Array], Array]) -> None:
-        marks.shade(ax, *self.on_grid(decide(self.grid)))
 
 
 def _ends(x: Array) -> tuple[Array, Array]:

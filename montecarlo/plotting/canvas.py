@@ -35,7 +35,6 @@ HOUSE: dict[Any, Any] = {
     "grid.color": "#EBEBEB",
     "hatch.color": "#888888",
     "hatch.linewidth": 0.6,
-    "figure.constrained_layout.use": True,
     "savefig.dpi": 130,
 }
 
@@ -81,7 +80,7 @@ def canvas(panels: int = 1, text: str = "") -> Iterator[tuple[Figure, list[Any]]
     """A report's figure and its axes. Draw and save it inside the block, where the style holds."""
     defaults = {key: value for key, value in mpl.rcParamsDefault.items() if key != "backend"}
     with mpl.rc_context(defaults | HOUSE | {"font.family": fonts(text)}):
-        figure = Figure(size_for(panels))
+        figure = Figure(size_for(panels), layout="compressed")
         yield figure, panels_on(figure, panels)
 
 

@@ -100,7 +100,7 @@ def _new_axes(panels: int) -> list[Axes]:
     from matplotlib import pyplot  # only now, so that a notebook shows the figure
 
     size = mpl.rcParams["figure.figsize"] if _is_set("figure.figsize") else size_for(panels)
-    return panels_on(pyplot.figure(figsize=size, layout="constrained"), panels)
+    return panels_on(pyplot.figure(figsize=size, layout="compressed"), panels)
 
 
 def one_or_all(axes: list[Axes]) -> Axes:

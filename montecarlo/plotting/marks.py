@@ -163,6 +163,8 @@ def shade(ax: Axes, xs: Array, ys: Array, decided: Array) -> None:
         tint, hatch = (class_style(label)["color"], None) if label >= 0 else (ink(), "///")
         tint = to_rgba(tint, 0.17 if label >= 0 else 0.06)
         ax.contourf(xs, ys, decided == label, [0.5, 1.5], colors=[tint], hatches=[hatch])
+        if label != decided.max():
+            ax.contour(xs, ys, decided == label, [0.5], colors=[ink()], linewidths=0.5, alpha=0.6)
         if label < 0:
             ax.fill([], [], fc=tint, hatch=hatch, label=tr("reject"))
 

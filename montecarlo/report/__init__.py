@@ -1,5 +1,6 @@
 """The report: Markdown, one self-contained page, the figures, and every number as CSV."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -32,8 +33,8 @@ def write_report(run: Verification | Bracket, folder: Path | str) -> Path:
     check_ready(folder, language)
     with speaking(language), replacing(folder) as draft:
         figures, texts = _of_bracket(run) if isinstance(run, Bracket) else _of_claims(run, folder)
-        for figure in figures:
-            _write_figure(figure, draft / "figures")
+        with ThreadPoolExecutor(1) as beside:  # each is squeezed while the next is drawn
+            list(beside.map(_squeeze, (_write_figure(each, draft / "figures") for each in figures)))
         texts["report.html"] = documents.page(texts["report.md"], draft)
         for name, text in texts.items():
             (draft / name).write_text(text, encoding="utf-8", newline="\n")
@@ -63,7 +64,7 @@ def _of_bracket(found: Bracket) -> tuple[list[Figure], dict[str, str]]:
     }
 
 
-def _write_figure(figure: Figure, folder: Path) -> None:
+def _write_figure(figure: Figure, folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
     png, pdf, data = (folder / f"{figure.name}.{kind}" for kind in ("png", "pdf", "csv"))
     with canvas(figure.panels) as (drawing, axes):
@@ -73,7 +74,12 @@ def _write_figure(figure: Figure, folder: Path) -> None:
         drawing.set_layout_engine("none")  # laid out once, for both formats
         save(drawing, pdf)
         data.write_text(csv_text(plotted_data(drawing)), encoding="utf-8", newline="\n")
-    with Image.open(png) as image:  # line art needs few colours, and is then a third of the size
+    return png
+
+
+def _squeeze(png: Path) -> None:
+    """Line art needs few colours, and is then a third of the size."""
+    with Image.open(png) as image:
         palette = image.convert("RGB").quantize(
             96, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
         )

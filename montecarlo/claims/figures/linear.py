@@ -113,16 +113,14 @@ def perceptron(counts: dict[float, Array], rng: np.random.Generator) -> Figure:
 
 
 def five_points(name: str, x: Array, y: Array, rules: dict[str, Any], caption: str) -> Figure:
-    """Each rule's linear function, on a line."""
+    """Where each rule cuts a line."""
 
     def draw(ax: Axes) -> None:
-        marks.points(ax, np.c_[x, 0 * x], y, size=90)
-        ends = np.array([-1, 5])
+        marks.points(ax, np.c_[x, 0 * x], y, size=140)
         for variant, (label, rule) in enumerate(rules.items()):
             level, slope = rule.fit(x, y).weights_
-            marks.limit(ax, ends, (level + slope * ends) / abs(slope), label, variant)
-        ax.axhline(0, color=marks.ink(), lw=0.8)
-        marks.note(ax, tr("and one at 20 →"), 5, 0, (0, 8), "right")
-        ax.set(xlim=ends, xlabel="x", ylabel=tr("distance past the cut"))
+            marks.limit(ax, [-level / slope] * 2, [-1, 1], label, variant)
+        marks.note(ax, tr("and one at 20 →"), 3.5, 0, (0, 16), "right")
+        ax.set(xlim=(-0.2, 3.5), ylim=(-1, 1), yticks=[], xlabel="x", aspect=0.6)
 
     return Figure(name, caption, draw)

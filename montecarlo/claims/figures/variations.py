@@ -140,7 +140,7 @@ def best_weights() -> Figure:
 
 def rise_and_fall(lab: Lab, problem: Problem) -> Figure:
     sizes = list(range(1, 9))
-    errors = lab.errors(problem, "knn", sizes, se=1e-3)
+    errors = lab.errors(problem, "knn", sizes, se=2e-3)
 
     def draw(ax: Axes) -> None:
         marks.simulated(ax, sizes, errors, "1-NN", joined=True)
