@@ -11,7 +11,7 @@ from importlib import import_module
 
 NAMES = (
     "replicates", "unseen", "estimators", "variations", "local", "editing", "rules", "integrals",
-    "sweeps", "startup", "scaling",
+    "sweeps", "brackets", "startup", "scaling",
 )  # fmt: skip
 AVX2_ALONE = {
     "NUMBA_CPU_NAME": "x86-64-v3",

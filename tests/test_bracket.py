@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 from itertools import product
 
 import numpy as np
@@ -52,6 +53,7 @@ TEXTS = {
     "spaced": lambda t: t.to_csv(index=False, na_rep="?").replace(",", " , "),
     "titled": lambda t: "Survey 3\n\n" + t.to_csv(index=False) + ",,,\n\n",
     "thousands": lambda t: t.assign(mass=t["mass"].map("{:,.2f}".format)).to_csv(index=False),
+    "accounts": lambda t: re.sub(r"-([\d.]+)", r"(\1)", t.to_csv(index=False)),
     "mixed case": lambda t: t.to_csv(index=False).replace("yes", "Yes", 5),
     "write.csv": as_r,
     "write.table": lambda t: as_r(t, sep=" ").removeprefix('"" '),

@@ -177,20 +177,9 @@ def test_the_last_bits_move_no_digit():
 
 
 def test_tables_for_a_paper():
-    words = (
-        "sweep",
-        "--problem",
-        "two-level",
-        "--rule",
-        "knn",
-        "--n",
-        "50",
-        "--k",
-        "1,3",
-        "--format",
-    )
+    words = ("sweep", "--problem", "ripley", "--rule", "knn", "--n", "50", "--k", "1,3", "--format")
     title, _, head, _, *body = command(*words, "markdown").stdout.splitlines()
-    assert title == "problem = two-level, rule = knn, n = 50"
+    assert title == "problem = ripley, rule = knn, n = 50"
     assert head == "| k | error | excess | bayes | theory |"
     assert [line.count("±") for line in body] == [2, 2]
     latex = command(*words, "latex").stdout

@@ -19,7 +19,7 @@ def test_nothing_of_the_users_is_lost(tmp_path):
     (tmp_path / "figures" / "mine.png").write_text("mine")
     (tmp_path / "report.md").write_text("my edits")
     mc.write_report(mc.verify("mse-fisher"), tmp_path)
-    assert [path.name for path in (tmp_path / "figures").iterdir()] == ["mine.png"]
+    assert {path.stem for path in (tmp_path / "figures").iterdir()} == {"mine", "mse-fisher"}
     assert b"my edits" in contents(tmp_path).values()
     assert "mse-fisher" in (tmp_path / "report.md").read_text()
 

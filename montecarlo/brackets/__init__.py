@@ -60,11 +60,11 @@ def _bracket(data: Data, pilots: list[Pilot], rng: np.random.Generator) -> Brack
     signal = skill.value > CLEAR * skill.se
     # If most of the skill came in the last step, nothing tells where the curve will end.
     taking_off = signal and earlier.value < skill.value / 2
-    learning = taking_off or (falling and to_gain > 2 * error.se)  # or its own noise is greater
+    left = to_gain / 3  # of an excess that falls as 1/N, after a fourfold step
+    learning = taking_off or (falling and left > error.se)
     lower = bounds.floor_of(data, full, rng) - to_gain if signal and not taking_off else 0
     lower = float(np.clip(lower, 0, error.low))
-    # An excess that falls as 1/N has a third of its last fourfold step left.
-    estimate = max(error.value - to_gain / 3, lower)
+    estimate = max(error.value - left, lower)
     return Bracket(
         n=len(y),
         features=sum(column.values is not None for column in data.columns),

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from montecarlo.tables import number
 from theory import Array, InputError
 
 log = logging.getLogger(__name__)
-MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
+MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#num!"}
 NO_NUMBER = {"-", "–", "—", ".", "none", "missing", "unknown"}  # which may be categories elsewhere
 NAMED_ID = re.compile(r"(?i:(^|[\W_])(id|index|uuid)$|^id[\W_]|^row[\W_]?(n\w*)?$)|[a-z]I[Dd]$")
 UNNAMED = re.compile(r"|Unnamed: \d+")
+OWED = re.compile(r"^\((.+)\)$|^([\d.,]+)-$")  # a negative number, as accountants write it
 MOST_CLASSES = 100
 ROWS_A_LEVEL = 3  # on average; with fewer, values name rows rather than kinds of row
 
@@ -101,7 +103,7 @@ def _texts(column: pd.Series) -> tuple[Array, list[str]]:
         codes, values = pd.factorize(column)
     except TypeError:
         raise InputError(f"{column.name} holds lists or the like: give each its column") from None
-    texts = (" ".join(str(value).split()) for value in values)
+    texts = (" ".join(unicodedata.normalize("NFKC", str(value)).split()) for value in values)
     return _merged(codes, [text.casefold() if len(text) > 1 else text for text in texts])
 
 
@@ -113,7 +115,7 @@ def _merged(codes: Array, texts: list[str]) -> tuple[Array, list[str]]:
 
 def _number(text: str, mark: str | None) -> float | None:
     try:
-        return number(text.strip("$€£¥ "), mark)
+        return number(OWED.sub(r"-\1\2", re.sub("[$€£¥]", "", text).strip()), mark)
     except ValueError:
         return None
 

@@ -48,7 +48,7 @@ def pilots(
         tasks, found = list(product(SHARES, range(FOLDS))), {}
         futures = [pool.executor.submit(fit, *task) for task in tasks]
         for done, (share, fold) in enumerate(tasks):
-            tell(done, f"training on {share:.0%} of the rows outside fold {fold + 1}")
+            tell(done, f"training on {100 * share:g}% of the rows outside fold {fold + 1}")
             found[share, fold] = futures[done].result()
     return [_stacked(data, s, [found[s, fold] for fold in range(FOLDS)]) for s in SHARES]
 

@@ -137,4 +137,5 @@ def _first_sheet(data: bytes, path: Path) -> bytes:
         raise InputError(f"{path} is an archive, or a workbook that cannot be read") from None
     if len(book.sheet_names) > 1:
         log.warning("Only the first sheet, %r, is read.", book.sheet_names[0])
-    return book.parse(header=None, dtype=object).to_csv(header=False, index=False).encode()
+    sheet = pd.read_excel(book, header=None, dtype=object)
+    return sheet.to_csv(header=False, index=False).encode()

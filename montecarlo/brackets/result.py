@@ -88,7 +88,7 @@ class Bracket:
                 f"No signal was found at this N: always saying the commonest class errs"
                 f" {self._shown(self.chance)}. More rows may show one, so the lower end is 0."
             )
-        return "The data support no lower end above 0."
+        return "It is at least 0: the data support no more than that."
 
     def _with_error(self, rate: float, se: float) -> str:
         return f"{self._shown(rate)} (standard error {self._shown(se)})"

@@ -18,7 +18,7 @@ from theory import Array, ChowCurve, Problem, load_problem
 from theory.integration import Effort
 from theory.rejecting import quorums, rates_by_quorum
 
-MOST_VOTES, MOST_LABELS = 1000, 7  # quorums that are named on one curve
+MOST_VOTES, MOST_LABELS = 1000, 5  # quorums that are named on one curve
 FOR_THE_EYE = Effort(accuracy=5e-4, most_batches=8)
 
 

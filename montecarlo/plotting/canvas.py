@@ -128,7 +128,7 @@ def add_legend(figure: Figure, grow: bool = True) -> None:
         for key in legend.legend_handles:
             if isinstance(key, PathCollection):  # a sample's dots are too small for a key
                 key.set_sizes([60])
-        if legend.get_window_extent().width < 0.97 * figure.bbox.width or columns == 1:
+        if legend.get_window_extent().width < 0.93 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
             figure.set_figheight(figure.get_figheight() + grow * max(extra, 0))
             return

@@ -86,7 +86,8 @@ def result(outcome: Outcome, comparisons: int) -> str:
         noisy = [each for each in outcome.checks if each.excess.se > FINEST * each.tolerance / 10]
         check = next(iter(noisy), check)
     found = line(check, comparisons)
-    values = {"reading": found.label, "measured": found.measured, "stated": found.stated}
+    values = {"reading": found.label, "measured": found.measured}
+    values["stated"] = found.stated.removeprefix("= ")
     if outcome.verdict == "holds":
         return tr(
             "Every check agrees, such as “{reading}”: {measured} measured, where the claim says"
