@@ -10,7 +10,7 @@ from scipy import stats
 import montecarlo as mc
 import theory
 from benchmarks.timing import header, medians, row
-from montecarlo.plotting.results import save_plot
+from montecarlo.cli.drawing import save_drawing
 from theory import Problem, load_problem
 
 
@@ -90,7 +90,11 @@ def main():
             "a figure: rows": (
                 1000,
                 lambda n: partial(
-                    save_plot, mc.read_results(saved(folder, n)), Path(folder, "a.pdf")
+                    save_drawing,
+                    partial(mc.plot, mc.read_results(saved(folder, n))),
+                    Path(folder, "a.pdf"),
+                    None,
+                    None,
                 ),
             ),
         }

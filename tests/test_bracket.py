@@ -92,9 +92,13 @@ def test_units_and_order_change_nothing():
 
 def test_identifiers_and_giveaways_are_named():
     table = clean().sort_values("kind")
-    table = table.assign(
-        row=range(120), name=[f"p{i}" for i in range(120)], userId=np.arange(120) ** 2, same=1
-    ).assign(paid=(table["kind"] == "yes") * table["mass"])
+    table = (
+        table.assign(
+            row=range(120), name=[f"p{i}" for i in range(120)], userId=np.arange(120) ** 2, same=1
+        )
+        .assign(glycaemic_index=np.arange(120) * 7 % 61)
+        .assign(paid=(table["kind"] == "yes") * table["mass"])
+    )
     data = ready(table)
     left_out = [c.name for c in data.columns if c.treatment.startswith("left out")]
     assert left_out == ["row", "name", "userId", "same"]
@@ -210,6 +214,11 @@ def test_a_rule_that_beats_the_pilot_voids_the_lower_end():
     found = mc.bracket(*chequerboard(2, 12).sample(300, np.random.default_rng(0)), rule=Parity)
     assert (found.lower, found.rule_error.value, found.outdone) == (0, 0, True)
     assert found.upper < 0.02
+
+
+def test_a_rule_that_needs_the_distribution_is_refused():
+    with pytest.raises(InputError, match="needs the problem's distribution"):
+        mc.bracket(clean(), "kind", rule="bayes")
 
 
 def test_a_pipeline_gets_the_columns_that_it_names():

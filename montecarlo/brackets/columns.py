@@ -14,7 +14,7 @@ from theory import Array, InputError
 log = logging.getLogger(__name__)
 MISSING = {"", "?", "na", "n/a", "nan", "null", "#n/a", "#div/0!", "#value!", "#num!"}
 NO_NUMBER = {"-", "–", "—", ".", "none", "missing", "unknown"}  # which may be categories elsewhere
-NAMED_ID = re.compile(r"(?i:(^|[\W_])(id|index|uuid)$|^id[\W_]|^row[\W_]?(n\w*)?$)|[a-z]I[Dd]$")
+NAMED_ID = re.compile(r"(?i:(^|[\W_])(uu)?id$|^id[\W_]|^(index|row[\W_]?(n\w*)?)$)|[a-z]I[Dd]$")
 UNNAMED = re.compile(r"|Unnamed: \d+")
 OWED = re.compile(r"^\((.+)\)$|^([\d.,]+)-$")  # a negative number, as accountants write it
 MOST_CLASSES = 100

@@ -13,7 +13,7 @@ from montecarlo.brackets.data import FOLDS, Data
 from montecarlo.rules.rule import Rule
 from montecarlo.sweeps.workers import workers
 from montecarlo.user_code import blamed
-from theory import Array
+from theory import Array, InputError
 
 SHARES = (1, 1 / 4, 1 / 16)  # of the training rows, for the learning curve
 CURVE_ROWS = 90_000  # on which the smaller pilots are tested
@@ -78,6 +78,8 @@ def _stacked(data: Data, share: float, folds: list[pilot.Fold]) -> Pilot:
 
 def decisions(rule: Rule, data: Data, seed: int) -> Array:
     """A pipeline that picks its own columns gets the table as it was given."""
+    if not rule.trains or "direct" not in rule.engines:
+        raise InputError(f"{rule} needs the problem's distribution, which a table does not give")
     steps = getattr(getattr(rule, "target", None), "named_steps", {}).values()
     picks = any(hasattr(step, "transformers") for step in steps)
     x = data.table.iloc[data.kept[data.rows]] if picks else data.matrix(scaled=False)
@@ -86,7 +88,7 @@ def decisions(rule: Rule, data: Data, seed: int) -> Array:
         train, test = _training(data, 1, fold), np.flatnonzero(data.folds == fold)
         rule.check(len(train), classes)
         sample = x.take(train, axis=0), data.y[train].astype(np.int16)
-        with blamed(str(rule)):
+        with blamed(str(rule) if rule.is_users else "", but=()):
             rng = np.random.default_rng([seed, fold])
             decided[test] = rule.apply(*sample, classes, x.take(test, axis=0), rng)[0]
     return decided

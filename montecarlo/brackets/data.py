@@ -19,6 +19,7 @@ from theory import Array, InputError
 log = logging.getLogger(__name__)
 FEWEST_ROWS, FEWEST_GROUPS = 30, 10
 MOST_SCORES = 10**7  # rows times classes, which each model gives
+MOST_NUMBERS = 6 * 10**7  # rows times columns, once categories are indicators
 FOLDS = 3
 INDICATORS = 24  # for a category's commonest values; the pilot encodes a longer one by its labels
 TAIL = 4  # spreads from the median, beyond which a number is drawn in by its logarithm
@@ -54,7 +55,7 @@ class Data:
             else:
                 parts += [_filled(values, scaled), np.isnan(values)]
         parts = [part for part in parts if part.min() < part.max()]
-        if len(parts) * len(self.rows) > 6 * 10**7:
+        if len(parts) * len(self.rows) > MOST_NUMBERS:
             raise InputError(f"its categories make {len(parts):,} columns: drop some, or some rows")
         return np.stack(parts, axis=1, dtype=np.float32 if scaled else float)
 
@@ -84,7 +85,7 @@ def prepared(x: Any, y: Any, drop: Sequence[Any], group: Any, rng: np.random.Gen
     # Ranks know nothing of units, and their digest nothing of the order of the rows.
     ranks = pd.DataFrame({i: pd.factorize(c.values, sort=True)[0] for i, c in enumerate(used)})
     digests = pd.util.hash_pandas_object(ranks, index=False).to_numpy()
-    groups: Array = np.zeros(len(kept))
+    groups: Array = np.zeros(len(kept))  # none, so each row will be its own
     if group is not None:
         groups = _groups(_series(table, group).iloc[kept])
     elif copies := _copies(digests, classes, ranks, used):

@@ -8,7 +8,7 @@ import numpy as np
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.verdicts import Reading
-from montecarlo.engines.estimate import Estimate
+from montecarlo.engines.estimate import Estimate, combined
 from montecarlo.figures.decisions import plot_boundary
 from montecarlo.figures.problem import plot_problem
 from montecarlo.language import tr
@@ -53,17 +53,13 @@ def at_a_point(
         for label, bound in (bounds or {}).items():
             marks.bound(ax, r, bound(r) / unit, label)
         for series, (label, found) in enumerate((simulated or {}).items()):
-            errors = [_over(error, at if relative else 1) for at, error in found.items()]
+            errors = [combined([1 / at if relative else 1], [e]) for at, e in found.items()]
             marks.simulated(ax, list(found), errors, label, series)
         marks.bayes(ax, r, r / unit)
         height = tr("error at the point ÷ r") if relative else tr("error at the point")
         ax.set(xlabel=tr("posterior of the rarer class, r"), ylabel=height)
 
     return Figure(name, caption, draw)
-
-
-def _over(error: Estimate, unit: float) -> Estimate:
-    return Estimate(error.value / unit, error.se / unit, error.freedom)
 
 
 def against_n(
