@@ -45,6 +45,11 @@ def saved(folder, cells):
     return path
 
 
+def drawn(folder, n):
+    draw = partial(mc.plot, mc.read_results(saved(folder, n)))
+    return partial(save_drawing, draw, Path(folder, "a.pdf"), None, None)
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
         features = {
@@ -87,16 +92,7 @@ def main():
             "fewest errors on the line: N": (30_000, fitting(mc.FewestErrors(), "gaussians")),
             "fewest errors, heuristic: N": (3000, fitting(mc.FewestErrors(), "fukunaga-ilambda")),
             "reading results: rows": (1000, lambda n: partial(mc.read_results, saved(folder, n))),
-            "a figure: rows": (
-                1000,
-                lambda n: partial(
-                    save_drawing,
-                    partial(mc.plot, mc.read_results(saved(folder, n))),
-                    Path(folder, "a.pdf"),
-                    None,
-                    None,
-                ),
-            ),
+            "a figure: rows": (1000, lambda n: drawn(folder, n)),
         }
         header("feature: what grows", "from", "seconds", "at ten times", "ratio")
         for name, (size, prepare) in features.items():

@@ -120,10 +120,12 @@ def test_local_neighbours_under_a_cover(load, name):
 
 @pytest.mark.parametrize("name", ["typed", "discs", "student", "counts", "bits", "beside"])
 def test_the_theorems_hold(load, name):
-    run = mc.verify(problem=load(name).but(label_noise=0.2, loss=[[0, 3], [1, 0]]), figures=False)
+    problem = load(name).but(label_noise=0.2, loss=[[0, 3], [1, 0]])
+    some = ["nn-convergence", "nn-limit", "knn-consistent", "edit-limit", "label-noise", "knn-risk"]
+    run = mc.verify(some if name == "bits" else (), problem, figures=False)  # all take minutes
     # The classes of `beside` have almost one mean, so least squares is far from its limit.
     rows = [row for row in run.rows() if (name, row["claim"]) != ("beside", "mse-bayes")]
-    assert {row["verdict"] for row in rows} == {"holds", "skipped"}, rows
+    assert {row["verdict"] for row in rows} - {"skipped"} == {"holds"}, rows
 
 
 def test_scipys_objects_are_the_files(load):

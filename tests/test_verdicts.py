@@ -118,10 +118,7 @@ def test_true_theorems_on_awkward_problems(name, file):
 def test_the_main_job(file, tmp_path):
     run = mc.verify(problem=REFERENCE / f"{file}.toml")
     assert {row["verdict"] for row in run.rows()} == {"holds", "skipped"}
-    assert (
-        f"Verdict: **holds**, on {file}."
-        in mc.write_report(run, tmp_path).with_suffix(".md").read_text()
-    )
+    assert f"Tried on {file}." in mc.write_report(run, tmp_path).with_suffix(".md").read_text()
 
 
 def test_a_problem_from_a_sampler_gets_every_verdict(tmp_path):

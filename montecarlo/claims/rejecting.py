@@ -116,7 +116,8 @@ def reject_chow(lab: Lab) -> Evidence:
             # As one integral, whose error vanishes where the rule is as good as Chow's.
             above = as_estimate(problem.expect(_above_chow, result.cell.vote.quorum, cost))
             left = (result.estimates[f"{rate}_remainder"] for rate in ("error", "reject"))
-            yield Reading(name, combined([1, 1, cost], [above, *left]), FINE).at_least(0)
+            tolerance = FINE.at(problem.expect(chow_risk, cost).value)
+            yield Reading(name, combined([1, 1, cost], [above, *left]), tolerance).at_least(0)
 
     low, high = COST - 0.002, COST + 0.002
     chords = weights @ (chow_rates(eta, high) - chow_rates(eta, low))

@@ -10,7 +10,7 @@ from matplotlib import style as styles
 
 from montecarlo.language import current, speaking
 from montecarlo.plotting.canvas import HOUSE, add_legend, fonts, legend_entries, panels_on, size_for
-from montecarlo.plotting.marks import Axes, literal
+from montecarlo.plotting.marks import Axes, literal, users
 from theory import InputError
 
 STYLISH = ("axes.", "font.", "grid.", "image.", "legend.", "lines.", "text.")
@@ -44,7 +44,7 @@ def _is_stylish(key: str) -> bool:
 
 
 def _is_set(key: Any) -> bool:
-    return bool(mpl.rcParams[key] != mpl.rcParamsDefault[key])
+    return users(key) is not None
 
 
 @contextmanager
@@ -99,7 +99,7 @@ def _within(values: Any, span: tuple[float, float]) -> bool:
 def _new_axes(panels: int) -> list[Axes]:
     from matplotlib import pyplot  # only now, so that a notebook shows the figure
 
-    size = mpl.rcParams["figure.figsize"] if _is_set("figure.figsize") else size_for(panels)
+    size = users("figure.figsize") or size_for(panels)
     return panels_on(pyplot.figure(figsize=size, layout="compressed"), panels)
 
 

@@ -7,16 +7,14 @@ has its own.
 from collections.abc import Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib.colors import to_rgba
 from numpy.typing import ArrayLike
 
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
 from theory import Array
 
-Axes = Any
+Axes = Any  # matplotlib's, which is not imported until a figure is drawn
 OKABE_ITO = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#882255", "#332288")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
 DASHES = ((5, 2), (2, 1.5), (7, 2, 1.5, 2), (10, 2), (4, 1.5, 1, 1.5, 1, 1.5))
@@ -24,14 +22,20 @@ CLASS_COLOURS = (0, 4, 2, 3, 1, 6, 5, 7)  # of ours, with the most unlike first
 MOST_NAMED = 12  # classes, in a legend
 
 
+def users(setting: Any) -> Any:
+    """A matplotlib setting, or None if it is the default."""
+    from matplotlib import rcParams, rcParamsDefault
+
+    return None if rcParams[setting] == rcParamsDefault[setting] else rcParams[setting]
+
+
 def _palette() -> Sequence[Any]:
-    cycle = mpl.rcParams["axes.prop_cycle"]
-    ours = cycle == mpl.rcParamsDefault["axes.prop_cycle"]
-    return OKABE_ITO if ours else cycle.by_key().get("color", [ink()])
+    cycle = users("axes.prop_cycle")
+    return OKABE_ITO if cycle is None else cycle.by_key().get("color", [ink()])
 
 
 def ink() -> Any:
-    return mpl.rcParams["text.color"]
+    return users("text.color") or "black"
 
 
 def accent() -> Any:
@@ -45,8 +49,7 @@ def colour(series: int) -> Any:
 
 
 def colour_map(ours: str) -> str:
-    theirs = mpl.rcParams["image.cmap"]
-    return ours if theirs == mpl.rcParamsDefault["image.cmap"] else theirs
+    return users("image.cmap") or ours
 
 
 def dashes(variant: int) -> tuple[float, ...]:
@@ -161,7 +164,7 @@ def shade(ax: Axes, xs: Array, ys: Array, decided: Array) -> None:
     """Each class's region on a grid; that of rejects, which are below 0, is hatched."""
     for label in np.unique(decided).tolist():
         tint, hatch = (class_style(label)["color"], None) if label >= 0 else (ink(), "///")
-        tint = to_rgba(tint, 0.17 if label >= 0 else 0.06)
+        tint = (tint, 0.17 if label >= 0 else 0.06)  # with its opacity
         ax.contourf(xs, ys, decided == label, [0.5, 1.5], colors=[tint], hatches=[hatch])
         if label != decided.max():
             ax.contour(xs, ys, decided == label, [0.5], colors=[ink()], linewidths=0.5, alpha=0.6)

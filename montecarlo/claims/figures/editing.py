@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+import montecarlo as mc
 import theory
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.figures.usual import POSTERIORS, RARER, at_a_point
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.limit import sizes_for
 from montecarlo.engines.estimate import Estimate
-from montecarlo.figures.decisions import plot_editing
 from montecarlo.language import power, tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -127,7 +127,7 @@ def error_curves(curves: dict[tuple[str, int], Any]) -> Figure:
 
 def snapshots(lab: Lab) -> Figure:
     def draw(*axes: Axes) -> None:
-        plot_editing("ripley", "condense", m=4, seed=lab.seed, ax=axes)
+        mc.plot_editing("ripley", "condense", m=4, seed=lab.seed, ax=axes)
 
     caption = tr(
         "Ripley's problem: a sample, each round of multiedit, and Hart's condensing of the last."

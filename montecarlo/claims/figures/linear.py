@@ -9,7 +9,6 @@ import theory
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.engines.estimate import Estimate
-from montecarlo.figures.decisions import plot_boundary
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -18,8 +17,8 @@ from theory import Array, Problem, load_problem
 
 def machine_and_ellipse(lab: Lab, equal: Problem, unequal: Problem) -> Figure:
     def draw(left: Axes, right: Axes) -> None:
-        plot_boundary(equal, "fisher", n=240, seed=lab.seed, ax=left)
-        plot_boundary(unequal, "bayes", n=240, seed=lab.seed, ax=right)
+        mc.plot_boundary(equal, "fisher", n=240, seed=lab.seed, ax=left)
+        mc.plot_boundary(unequal, "bayes", n=240, seed=lab.seed, ax=right)
         left.set_title(tr("one covariance: a linear machine"))
         right.set_title(tr("two covariances: an ellipse"))
 

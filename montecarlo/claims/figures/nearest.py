@@ -10,7 +10,6 @@ from montecarlo.claims.limit import sizes_for
 from montecarlo.claims.many_votes import votes_among
 from montecarlo.engines.estimate import Estimate
 from montecarlo.engines.local.surroundings import has_exact_envelopes
-from montecarlo.figures.bounds import plot_cover_hart, plot_knn_bounds
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -77,7 +76,7 @@ def convergence(lab: Lab, example: str | Problem, name: str, k: int = 1) -> Figu
 
 def cover_hart_region(found: dict[Problem, Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
-        plot_cover_hart(limits=found, ax=ax)
+        mc.plot_cover_hart(limits=found, ax=ax)
 
     caption = tr("The region that Cover and Hart allow for c classes, with simulated limits in it.")
     return Figure("cover-hart", caption, draw)
@@ -128,7 +127,7 @@ def rates(curves: dict[int, tuple[list[int], list[Estimate], Estimate]]) -> Figu
 
 def bound_family(problem: Problem, found: dict[int, Estimate]) -> Figure:
     def draw(ax: Axes) -> None:
-        plot_knn_bounds(problem, k=list(found), limits=found, ax=ax)
+        mc.plot_knn_bounds(problem, k=list(found), limits=found, ax=ax)
 
     caption = tr(
         "The bounds C_k close on the Bayes error as k grows. Each simulated limit has the colour of"

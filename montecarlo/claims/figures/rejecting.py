@@ -2,9 +2,9 @@
 
 import numpy as np
 
+import montecarlo as mc
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
-from montecarlo.figures.rejects import plot_reject
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -17,7 +17,7 @@ def trade_off(lab: Lab, problem: Problem, chow: ChowCurve) -> Figure:
     limits = {k: problem.expect(lambda eta, k=k: rates_by_quorum(eta, eta, k)) for k in (3, 9)}
 
     def draw(left: Axes, right: Axes) -> None:
-        plot_reject(problem, k=list(limits), ax=left)
+        mc.plot_reject(problem, k=list(limits), ax=left)
         marks.bayes(right, chow.costs, chow.risks, tr("Chow's rule"))
         for series, limit in enumerate(limits.values()):
             rates = limit.value.reshape(-1, 2)

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
+import montecarlo as mc
 from montecarlo.claims.evidence import Figure
 from montecarlo.claims.lab import Lab
 from montecarlo.claims.verdicts import Reading
 from montecarlo.engines.estimate import Estimate, combined
-from montecarlo.figures.decisions import plot_boundary
-from montecarlo.figures.problem import plot_problem
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
@@ -22,14 +21,14 @@ Curves = Mapping[str, Callable[[Array], Array]]
 
 
 def picture(name: str, problem: Problem | str, caption: str) -> Figure:
-    return Figure(name, caption, lambda *axes: plot_problem(problem, ax=axes), panels=2)
+    return Figure(name, caption, lambda *axes: mc.plot_problem(problem, ax=axes), panels=2)
 
 
 def regions(
     lab: Lab, name: str, problem: Problem | str, rules: Sequence[str], caption: str, n: int = 200
 ) -> Figure:
     def draw(*axes: Axes) -> None:
-        plot_boundary(problem, rules, n=n, seed=lab.seed, ax=axes)
+        mc.plot_boundary(problem, rules, n=n, seed=lab.seed, ax=axes)
 
     return Figure(name, caption, draw, len(rules))
 
