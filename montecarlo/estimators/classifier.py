@@ -44,7 +44,9 @@ class Classifier(ClassifierMixin, BaseEstimator, Rule):
         def __getattr__(self, finding: str) -> Any: ...
 
     def _fit(self, x: Array, y: Array, seed: int = 0) -> None:
-        rule = self._rule.of(**{name: getattr(self, name) for name in parameters_of(self._rule)})
+        declared = parameters_of(self._rule).items()
+        given = {key: v for key, each in declared if (v := getattr(self, key)) is not each.default}
+        rule = self._rule.of(**given)
         if "direct" not in rule.engines:
             raise InputError("ratio inf needs fresh samples; on your arrays, use a large ratio")
         rule.check(len(y), classes := len(self.classes_))
@@ -106,7 +108,12 @@ class Classifier(ClassifierMixin, BaseEstimator, Rule):
         if not (type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size):
             options = {"ensure_all_finite": False, "ensure_min_samples": int(fitting)}
             x = check_array(X, dtype=float, estimator=self, input_name="X", **options)
-        validate_data(self, X, reset=fitting, skip_check_array=True)
+        # Looking for column names takes scikit-learn longer than a small search takes us.
+        nameless = type(X) is np.ndarray and not hasattr(self, "feature_names_in_")
+        if nameless and (fitting or x.shape[1] == self.n_features_in_):
+            self.n_features_in_: int = x.shape[1]
+        else:
+            validate_data(self, X, reset=fitting, skip_check_array=True)
         if not np.isfinite(x).all():
             raise InputError(f"row {np.argmin(np.isfinite(x).all(axis=1))} has NaN or infinity")
         return x

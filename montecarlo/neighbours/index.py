@@ -65,10 +65,6 @@ class Index:
         """Numbers that rank as those distances do, and are equal only where the search finds so."""
         return ties.measure(self.norm, self._by_rows, queries * self._scale, rows)
 
-    def shuffle_equals(self, queries: Array, rows: Array, keys: Array, found: Array) -> None:
-        """Put the equally near neighbours of each of these rows in an order of its own."""
-        ties.shuffle_equals(self.apart(queries.take(rows, axis=0), found), keys.take(rows), found)
-
     def counter(self, labels: Array, classes: int) -> Callable[[Array, Array, Array], Array]:
         """Of queries, a row of each one's sample, and how far `apart`: the classes there."""
 
@@ -180,8 +176,6 @@ class Index:
 
     @once
     def _trees(self) -> list[Tree]:
-        if self.samples == 1:
-            return [self.tree]
         return [build(sample, 1, self.norm) for sample in np.split(self.points, self.samples)]
 
     def _by_line(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
@@ -202,14 +196,15 @@ class Index:
         blocks = self._blocks
         points = self._by_rows if ordered and k > 1 else self.points
         queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
-        each = len(queries) // self.samples
+        each, alone = len(queries) // self.samples, cache(partial(self._tree_for, len(queries)))
 
         def find(start: int, stop: int) -> tuple[Array, Array]:
             found, tied = scan.scan(blocks, points, queries, start, stop, k, ordered)
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
                 own = left[left // each == sample]
-                columns, order, homes = route(tree := self._trees[sample], queries[own], 1)
+                tree = alone() if self.samples == 1 else self._trees[sample]
+                columns, order, homes = route(tree, queries[own], 1)
                 at = own[order[: len(own)]] - start
                 found[at], tied[at] = walk.walk(tree, columns, homes, 0, len(own), k, ordered)
                 found[at] += sample * self.size

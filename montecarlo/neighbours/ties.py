@@ -79,13 +79,12 @@ def count_at(
 @kernel
 def measure(norm: Norm, points: Array, queries: Array, rows: Array) -> Array:
     """From each query to each of its rows, to the norm's power."""
-    apart = np.empty(rows.shape)
+    apart = np.zeros(rows.shape)
     for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            total, row = 0.0, np.uint32(rows[i, j])
-            for a in range(points.shape[1]):
-                total = grown(norm, total, points[row, a] - queries[i, a])
-            apart[i, j] = total
+        for a in range(points.shape[1]):
+            q = queries[i, a]
+            for j in range(rows.shape[1]):
+                apart[i, j] = grown(norm, apart[i, j], points[np.uint32(rows[i, j]), a] - q)
     return apart
 
 

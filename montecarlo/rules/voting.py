@@ -105,7 +105,8 @@ def _poll(
 
     def by_rank(rows: Array, found: Array) -> None:
         if keys is not None and queries is not None:
-            index.shuffle_equals(queries, rows, keys, found)
+            apart = index.apart(queries.take(rows, axis=0), found)
+            neighbours.ties.shuffle_equals(apart, keys.take(rows), found)
         use(rows, _weighted(found, labels, rank_weights, classes))
 
     def by_distance(rows: Array, found: Array) -> None:
