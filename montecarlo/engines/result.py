@@ -17,7 +17,6 @@ class Result:
     precision: Precision
     estimates: dict[str, Estimate]
     units: int
-    sums: Sums
 
     @property
     def error(self) -> Estimate:
@@ -75,4 +74,4 @@ def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, look
         seen = max(sums.se("error", "reject", share), unmet.regret)
         se = float(np.linalg.norm([seen, unmet.samples, integrals])) / accepted
         estimates["accepted_error"] = replace(estimates["error"], value=share, se=se)
-    return Result(cell, precision, estimates, sums.units, sums)
+    return Result(cell, precision, estimates, sums.units)
