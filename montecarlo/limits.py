@@ -17,7 +17,7 @@ RANGES = {
     "repeats": (2, 10**12),
     "queries": (1, 10**12),
     "seed": (0, 10**14),  # a spreadsheet keeps 15 digits
-    "jobs": (1, 1024),
+    "jobs": (1, machine.MOST_THREADS),
 }
 
 

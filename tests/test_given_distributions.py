@@ -221,3 +221,25 @@ def test_a_sampler_that_cannot_be_trusted(sampler, posterior, cause):
 def test_a_true_posterior_passes(name):
     known = load_problem(name)
     assert Problem.from_sampler(known.sample, known.posterior).classes == known.classes
+
+
+def arranged(how):
+    def sampler(n, rng):
+        sign = rng.choice([-1, 1], n)
+        x = rng.standard_normal((n, 3))
+        x[:, 2] = sign * x[:, 1] + 0.3 * x[:, 2]
+        y = (rng.random(n) < 1 / (1 + np.exp(-x[:, 0]))).astype(int)
+        keys = {"class": y, "coordinate": x[:, 1], "component": sign, "spread": abs(x[:, 1])}
+        keys["turns"] = np.where(y, y.cumsum(), (1 - y).cumsum() + 0.5)
+        order = np.argsort(keys.get(how, 0 * y), kind="stable")
+        return x[order], y[order]
+
+    return sampler
+
+
+@pytest.mark.parametrize("how", ["chance", "class", "coordinate", "component", "spread", "turns"])
+def test_a_large_sample_is_shuffled_unless_its_rows_have_no_order(how):
+    problem = Problem.from_sampler(arranged(how), lambda x: 1 / (1 + np.exp(x[:, :1] * [1, -1])))
+    ours, theirs = problem.sample(30_000, 5)[0], arranged(how)(30_000, np.random.default_rng(5))[0]
+    assert np.array_equal(ours, theirs) == (how == "chance")
+    np.testing.assert_array_equal(np.sort(ours, axis=0), np.sort(theirs, axis=0))

@@ -89,3 +89,24 @@ def test_the_default_jobs_follow_a_limit_on_cores():
     code = "from montecarlo.limits import cores; print(cores(None), cores(3))"
     limited = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
     assert command("-c", code, program=sys.executable, env=limited).stdout.split() == ["1", "3"]
+
+
+def test_work_that_is_shared_out_is_done_once_and_a_failure_stops_it():
+    done = []
+    machine.share_out(done.append, range(1000), 3)
+    assert sorted(done) == list(range(1000))
+    with pytest.raises(ZeroDivisionError):
+        machine.share_out(lambda i: 1 / (i - 5), range(1000), 3)
+
+
+def test_a_search_works_in_a_forked_process():
+    code = """
+import multiprocessing, numpy as np, montecarlo as mc
+x = np.random.default_rng(0).random((50_000, 3))
+def score(): return mc.KNN(jobs=2).fit(x, x[:, 0] > 0.5).score(x, x[:, 0] > 0.5)
+score()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    assert pool.apply_async(score).get(60) == 1
+"""
+    done = command("-c", code, program=sys.executable)
+    assert done.returncode == 0, done.stderr

@@ -31,7 +31,7 @@ SHAPES = {
 @pytest.mark.parametrize(("kernel", "d"), KERNELS)
 def test_each_kernel_against_brute_force(kernel, d, shape):
     rng = np.random.default_rng(0)
-    for n, ks in ((1, [1]), (17, [1, 2, 17]), (300, [1, 15, 101]), (2500, [1, 5, 40, 1100])):
+    for n, ks in ((1, [1]), (17, [1, 2, 17]), (300, [1, 3, 9, 15, 101]), (2500, [1, 5, 40, 1100])):
         x, queries = SHAPES[shape](rng, (n, d)), SHAPES[shape](rng, (37 if n > 300 else 150, d))
         truth, index = naive.nearest(x, queries, max(ks)), Index(x, kernel=kernel)
         for k in ks:
@@ -56,6 +56,18 @@ def test_stacked_samples_are_searched_apart(kernel, d, shape):
     pairs = enumerate(zip(np.split(x, 5), np.split(queries, 5), strict=True))
     truth = np.concatenate([210 * s + naive.nearest(own, asked, 3) for s, (own, asked) in pairs])
     np.testing.assert_array_equal(Index(x, 5, kernel).nearest(queries, 3), truth)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+def test_the_scan_answers_among_ties_with_no_tree(metric, monkeypatch):
+    rng = np.random.default_rng(2)
+    x, queries = np.split(rng.integers(4, size=(60_020, 5)) * 0.25 + 7, [60_000])
+    truth = {k: Index(x, kernel="tree", metric=metric).nearest(queries, k) for k in (1, 7, 12)}
+    if metric != "chebyshev":  # by which a quarter of these points tie, and a tree is the faster
+        monkeypatch.setattr("montecarlo.neighbours.index.build", None)
+    for k, rows in truth.items():
+        found = Index(x, kernel="scan", metric=metric).nearest(queries, k)
+        np.testing.assert_array_equal(found, rows)
 
 
 @pytest.mark.parametrize("d", [1, 3, 8, 24])

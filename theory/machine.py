@@ -1,8 +1,10 @@
 """What this process may use of the machine, of which a container or `ulimit` may allow less."""
 
 import contextlib
+import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -16,6 +18,7 @@ MEMORY_FILES = (
     ("", "memory.max", "memory.current", "inactive_file"),
     ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
+MOST_THREADS = 1024
 COMPILER_SPACE = 2**29  # of addresses, which numba and the threads' own heaps have yet to take
 
 _threads = ContextVar[int | None]("threads", default=None)
@@ -37,6 +40,30 @@ def threads() -> int:
 def use_one_thread() -> None:
     """For the rest of this thread's life, since it is one of a pool."""
     _threads.set(1)
+
+
+def share_out(work: Callable[[int], object], items: Iterable[int], count: int) -> None:
+    """On this thread and count − 1 others, each of which takes the next item when it is free."""
+    waiting = iter(items)
+
+    def take() -> None:
+        try:
+            for item in waiting:
+                work(item)
+        finally:
+            list(waiting)  # after a failure or an interrupt, the others stop too
+
+    others = [_helpers(os.getpid()).submit(take) for _ in range(count - 1)]
+    take()
+    for other in others:
+        if not other.cancel():
+            other.result()
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """They are kept, since starting one takes as long as a small search. A fork has none."""
+    return ThreadPoolExecutor(MOST_THREADS)
 
 
 @contextlib.contextmanager

@@ -27,7 +27,9 @@ from theory.linear import decide, exact_error, has_exact_error
 BLOCK_POINTS = 52_000  # with their queries and scores, these fit a core's cache
 LARGE_SAMPLE = 4000
 MOST_REPLICATES = 512
-FEW_QUERIES = 10  # points for each
+FEW_QUERIES = 10  # points for each, at which a sample is soon done
+# Threads queue for Python's lock between a block's steps, so a long run has longer blocks.
+LONGER, BLOCKS_TO_SHARE = 4, 16
 
 
 class Replicates:
@@ -40,7 +42,7 @@ class Replicates:
     def __init__(self, cell: Cell, precision: Precision, block: int) -> None:
         self.problem, self.n, self._cell, self._precision = cell.problem, cell.n, cell, precision
         self._each, self.count = queries_each(cell, precision), units(cell, precision, block)
-        self._first = block * _block_size(cell, self._each)
+        self._first = block * _block_size(cell, precision)
         self.shortages = _shortages(cell, precision)
         self._starved: Shortage | None = None
 
@@ -207,18 +209,20 @@ def work(cell: Cell, precision: Precision, count: int) -> dict[str, int]:
 
 
 def units(cell: Cell, precision: Precision, block: int) -> int:
-    full = _block_size(cell, queries_each(cell, precision))
+    full = _block_size(cell, precision)
     return full if precision.se else min(max(precision.repeats - block * full, 0), full)
 
 
-def _block_size(cell: Cell, queries: int) -> int:
+def _block_size(cell: Cell, precision: Precision) -> int:
     """How many replicates fit in the cache together, and are worth a block's overhead."""
-    size, d = max(cell.n, queries), cell.problem.dim
-    if cell.n > FEW_QUERIES * queries:  # then a sample is soon done
-        return min(max(4 * BLOCK_POINTS // (size * (1 + d // 12)), 1), 4 * MOST_REPLICATES)
-    # Large samples off the line are slow to search, and a few of them should still share the cores.
-    weight = size * max(1 + d // 12, min(d, 6) if size > LARGE_SAMPLE else 1)
-    return min(max(BLOCK_POINTS // weight, 1), MOST_REPLICATES)
+    queries, d = queries_each(cell, precision), cell.problem.dim
+    size, few = max(cell.n, queries), cell.n > FEW_QUERIES * queries
+    weight = 1 + d // 12
+    if size > LARGE_SAMPLE and not few:  # slow to search, and a few should still share the cores
+        weight = max(weight, min(d, 6))
+    usual = min(BLOCK_POINTS / (size * weight), MOST_REPLICATES)
+    wanted = LONGER * usual if few else precision.repeats // BLOCKS_TO_SHARE
+    return max(int(min(max(wanted, usual), LONGER * usual)), 1)
 
 
 def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
@@ -258,7 +262,7 @@ def memory(cell: Cell, precision: Precision) -> float:
 def refusal(cell: Cell) -> str | None:
     if any("direct" not in rule.engines for rule in cell.rules):
         return "ratio inf needs the local engine; on the direct one, use a large ratio"
-    if any(min(rule.vote.k, cell.n) > MOST_NEIGHBOURS for rule in cell.rules):
+    if cell.n > MOST_NEIGHBOURS and any(rule.vote.k > MOST_NEIGHBOURS for rule in cell.rules):
         return (
             f"k above {MOST_NEIGHBOURS:,} needs the local engine, and knn or reject on the line"
             " or on spherical Gaussians"

@@ -1,7 +1,6 @@
 """Exact nearest neighbours, by whichever kernel is fastest for the shape of the data."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 import numpy as np
@@ -18,7 +17,7 @@ from theory.basics import Array, InputError, once
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
-THREADS_PAY = 3e6  # nanoseconds of search, below which starting threads costs more
+THREADS_PAY = 2e6  # nanoseconds of search, below which handing it to a thread costs more
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
 
@@ -115,9 +114,9 @@ class Index:
         brute_force = self.size * (self.dim + 3) / 60  # about the nanoseconds of a query
         work = total * (50 + 30 * k + min(brute_force, 20 * 2.0 ** min(self.dim, 30)))
         jobs = machine.threads() if work > THREADS_PAY else 1
-        step = max(
-            64, min(ENTRIES // max(k, width), -(-total // (4 * jobs)) if jobs > 1 else total)
-        )
+        # A long search is cut finer, so that no thread is left waiting for another.
+        shares = jobs * (4 if jobs > 1 and work > 8 * THREADS_PAY else 1)
+        step = max(64, min(ENTRIES // max(k, width), -(-total // shares)))
 
         def batch(start: int) -> None:
             stop = min(start + step, total)
@@ -128,12 +127,7 @@ class Index:
                 found[tied] = own
             visit(rows, found)
 
-        starts = range(0, total, step)
-        if jobs > 1:
-            with ThreadPoolExecutor(jobs) as pool:
-                list(pool.map(batch, starts))
-        else:
-            list(map(batch, starts))
+        machine.share_out(batch, range(0, total, step), jobs)
 
     def _best_kernel(self, queries: Array, k: int) -> str:
         """The thresholds are where the kernels' measured times cross."""

@@ -1,8 +1,9 @@
 """Search in many dimensions: a blocked scan in single precision, then an exact recheck.
 
 Euclid's distance is ranked by |p|² − 2p·q. That is fast but rounds, as the others do. The error is
-bounded, so a shortlist kept that much wider is sure to hold the true neighbours. A query whose
-shortlist will not shrink, among ties or far from the origin, is handed back for the tree to answer.
+bounded, so a shortlist kept that much wider is sure to hold the true neighbours. One that will not
+shrink, among ties or far from the origin, is rechecked on the way. A query that needs too much of
+that is handed back for the tree to answer.
 """
 
 import math
@@ -20,6 +21,7 @@ from theory import Array
 BLOCK = TILE * LANES  # points, taken with four queries at a time
 GROUP = 64  # queries that share each block while it is in the cache
 UNANSWERED = -1
+RECHECK = 32  # points that are scanned in the time that it takes to recheck one
 FARTHEST = 1e12  # in units of the data's spread; beyond it single precision could overflow
 
 
@@ -48,12 +50,16 @@ class Group(NamedTuple):
     """Each query (for Euclid, −2q), its size, its shortlist, and the last score that matters."""
 
     queries: Array
+    given: Array  # the queries in full precision
+    points: Array  # likewise
+    scale: float
     norm: Norm
     sizes: Array
     distances: Array
     rows: Array
     lengths: Array
     bounds: Array
+    patience: Array  # how many more points each may recheck
     places: Array  # 0, 1, … along a block
     exact: Array
     scratch: Scratch
@@ -66,41 +72,39 @@ def scan(
     room = crowded.py_func(k) + BLOCK + 4 * LANES
     group = Group(
         np.zeros((GROUP, queries.shape[1]), np.float32),
+        np.empty((GROUP, queries.shape[1])),
+        points,
+        blocks.scale,
         blocks.norm,
         np.empty(GROUP, np.float32),
         np.empty((GROUP, room), np.float32),
         np.empty((GROUP, room), np.int32),
         np.empty(GROUP, np.int64),
         np.empty(GROUP, np.float32),
+        np.empty(GROUP, np.int64),
         np.arange(BLOCK, dtype=np.int32),
         np.empty(room),
         Scratch.of(room),
     )
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
-    _scan(blocks, points, queries, start, group, ordered, out, tied)
+    _scan(blocks, queries, start, group, ordered, out, tied)
     return out, tied
 
 
 @bare_kernel
 def _scan(
-    blocks: Blocks,
-    points: Array,
-    queries: Array,
-    start: int,
-    group: Group,
-    ordered: bool,
-    out: Array,
-    tied: Array,
+    blocks: Blocks, queries: Array, start: int, group: Group, ordered: bool, out: Array, tied: Array
 ) -> None:
-    size, each = len(points) // len(blocks.packed), len(queries) // len(blocks.packed)
+    size, each = len(group.points) // len(blocks.packed), len(queries) // len(blocks.packed)
     done, k = 0, out.shape[1]
     while done < len(out):
         at, sample = start + done, (start + done) // each
         members = min(GROUP, len(out) - done, (sample + 1) * each - at)
         _enter(blocks, queries[at : at + members], group)
+        group.patience[:] = size // RECHECK
         _sift(blocks.packed[sample], sample * size, size, group, members, k)
         for i in range(members):
-            tied[done + i] = _recheck(points, queries[at + i], group, i, ordered, out[done + i])
+            tied[done + i] = _finish(group, i, ordered, out[done + i])
         done += members
 
 
@@ -132,7 +136,7 @@ def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
         for a in range(queries.shape[1]):
             q = (queries[i, a] - blocks.centre[a]) * blocks.scale
             group.queries[i, a] = factor * min(max(q, -FARTHEST), FARTHEST)
-            size = grown(blocks.norm, size, q)
+            group.given[i, a], size = queries[i, a], grown(blocks.norm, size, q)
         if size < largest:
             group.sizes[i], group.bounds[i] = size, np.inf
 
@@ -195,22 +199,37 @@ def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
     epsilon = (group.queries.shape[1] + 4) * 2.0**-22
     bound = score + 2.1 * epsilon * (3 * size + 2 * abs(score + size * squared)) + 1e-30
     m = keep_within(distances, group.rows[i], m, bound)
-    stuck = m > 2 * k + 16 or score > (FARTHEST**1.5 if squared else FARTHEST**0.75)
+    stuck = score > (FARTHEST**1.5 if squared else FARTHEST**0.75)
+    if m > 2 * k + 16:
+        group.patience[i] -= m
+        stuck |= group.patience[i] < 0
+        _recheck(group, i, m)
+        shortlist.keep_nearest(group.exact, group.rows[i], m, k + 1, group.scratch.keys)
+        m = k + 1  # one more than is needed, to show a tie
+        for j in range(m):
+            scaled = group.exact[j] * group.scale
+            distances[j] = scaled * group.scale - size if squared else scaled
     group.lengths[i], group.bounds[i] = (0, -np.inf) if stuck else (m, bound)
 
 
 @helper
-def _recheck(points: Array, query: Array, group: Group, i: int, ordered: bool, out: Array) -> bool:
+def _recheck(group: Group, i: int, m: int) -> None:
+    rows, exact = group.rows[i], group.exact
+    exact[:m] = 0
+    for a, q in enumerate(group.given[i]):
+        for j in range(m):
+            exact[j] = grown(group.norm, exact[j], group.points[np.uint32(rows[j]), a] - q)
+
+
+@helper
+def _finish(group: Group, i: int, ordered: bool, out: Array) -> bool:
     if group.lengths[i]:
         _cut_back(group, i, len(out), np.int64(0))
-    rows, m, exact = group.rows[i], group.lengths[i], group.exact
+    m = group.lengths[i]
     if m == 0:
         out[0] = UNANSWERED
         return False
     ordered &= len(out) > 1
     if ordered or m > len(out):  # or else these are the neighbours, whatever their distances
-        exact[:m] = 0
-        for a in range(len(query)):
-            for j in range(m):
-                exact[j] = grown(group.norm, exact[j], points[np.uint32(rows[j]), a] - query[a])
-    return shortlist.finish(exact, rows, m, ordered, group.scratch, out)
+        _recheck(group, i, m)
+    return shortlist.finish(group.exact, group.rows[i], m, ordered, group.scratch, out)

@@ -89,6 +89,16 @@ def _ranks(distances: Array, start: int, stop: int, some: Array) -> Array:
     return even + odd
 
 
+@helper
+def kth_by_rank(distances: Array, m: int, k: int) -> float:
+    """The k-th least of a short list, which is padded to whole vectors with one of its own."""
+    highs = splat(distances.dtype.type(-np.inf))
+    for i in range(0, m, LANES):
+        some = load(distances, i)
+        highs = where(_ranks(distances, 0, m, some) < k, maximum(highs, some), highs)
+    return greatest(highs)
+
+
 @bare_kernel
 def kth_bound(distances: Array, m: int, k: int, slack: int) -> float:
     """A distance within which lie k of the list and, unless they tie, at most `slack` more."""
@@ -99,11 +109,7 @@ def kth_bound(distances: Array, m: int, k: int, slack: int) -> float:
     if k == 1 or m <= k + slack:
         return least(lows) if k == 1 else greatest(highs)
     if m <= SHORT:
-        lows = splat(least(lows))
-        for i in range(0, m, LANES):
-            some = load(distances, i)
-            lows = where(_ranks(distances, 0, m, some) < k, maximum(lows, some), lows)
-        return greatest(lows)
+        return kth_by_rank(distances, m, k)
     store(distances, m, splat(distances.dtype.type(np.inf)))
     return _interpolated(distances, m, k, slack, least(lows), greatest(highs))
 
@@ -180,17 +186,22 @@ def write_in_order(distances: Array, rows: Array, scratch: Scratch, out: Array) 
 def _rank_into(
     distances: Array, rows: Array, start: int, stop: int, ranks: Array, out: Array
 ) -> None:
-    m, total = stop - start, -1
-    if m <= 4 * LONG:
-        total = 0
-        for i in range(start, stop, LANES):
-            store(ranks, i, _ranks(distances, start, stop, load(distances, i)))
-        for i in range(start, stop):
-            out[start + np.int64(ranks[i])], total = rows[i], total + int(ranks[i])
-    if total != m * (m - 1) // 2:  # equal distances share a rank, and leave the sum short
-        heapsort(distances[start:], rows[start:], m)
+    if stop - start > 4 * LONG or not _ranked(distances, rows, start, stop, ranks, out):
+        heapsort(distances[start:], rows[start:], stop - start)
         for i in range(start, stop):
             out[i] = rows[i]
+
+
+@helper
+def _ranked(distances: Array, rows: Array, start: int, stop: int, ranks: Array, out: Array) -> bool:
+    """Put each row of a run at its rank. Equal distances share one, and then this fails."""
+    m, total = stop - start, 0
+    for i in range(start, stop, LANES):
+        store(ranks, i, _ranks(distances, start, stop, load(distances, i)))
+    for i in range(start, stop):
+        rank = np.int64(ranks[np.uint64(i)])
+        out[np.uint64(start + rank)], total = rows[np.uint64(i)], total + int(rank)
+    return total == m * (m - 1) // 2
 
 
 @bare_kernel
@@ -220,6 +231,11 @@ def finish(
     distances: Array, rows: Array, m: int, ordered: bool, scratch: Scratch, out: Array
 ) -> bool:
     """Fill `out` with the nearest rows; returns whether the next ties with the farthest of them."""
+    short = (ordered or m > len(out)) and m <= 2 * LANES  # then one ranking both cuts and orders
+    if short and _ranked(distances, rows, np.int64(0), m, scratch.ranks, scratch.rows):
+        for i in range(len(out)):
+            out[i] = scratch.rows[i]
+        return False
     tied = keep_nearest(distances, rows, m, len(out), scratch.keys)
     if ordered:
         write_in_order(distances, rows, scratch, out)

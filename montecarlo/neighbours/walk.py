@@ -30,6 +30,7 @@ from theory import Array
 
 FIRST_LOOK = 48  # points at the least, since a leaf in a tail may hold just one
 RUN = 64  # points, of which a mask has a bit for each
+FEW = 3 * LANES // 2  # neighbours, for which two vectors of groups give a close bound
 FEW_AXES = 4  # beyond which most points miss the bound, so that it pays to ask first
 BEYOND = np.repeat([0, np.inf], 2 * LANES)  # read at an offset, it masks the end of a run
 LOOSEST = np.finfo(float).max
@@ -138,13 +139,30 @@ def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lanes: int, 
         lane, lanes = first(lanes), lanes & (lanes - 1)
         packet.seen[lane, 0], packet.seen[lane, 1] = start, stop
         if alone >> lane & 1:
-            packet.lengths[lane], packet.bounds[lane] = 0, LOOSEST
+            bound = _first_bound(tree, start, stop, packet, lane, k) if 1 < k <= FEW else LOOSEST
+            packet.lengths[lane], packet.bounds[lane] = 0, bound
             _look(tree, start, stop, packet, lane, k)
-            if k > 1:
+            if k > FEW:
                 packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
         else:
             place = np.uint64(packet.scratch.ranks[lane])
             packet.rows[lane, 0], packet.lengths[lane] = tree.rows[place], 1
+
+
+@helper
+def _first_bound(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) -> float:
+    """Deal a run into groups: the k-th of their nearest is a close bound, found with no branch."""
+    these = those = splat(np.inf)
+    for i in range(start, stop, 2 * LANES):
+        some, others = _distances(tree, i, stop, packet, lane)
+        these, those = minimum(these, some), minimum(those, others)
+    nearest = packet.scratch.keys
+    if 2 * k <= LANES:
+        store(nearest, 0, minimum(these, those))
+        return shortlist.kth_by_rank(nearest, LANES, k)
+    store(nearest, 0, these)
+    store(nearest, LANES, those)
+    return shortlist.kth_by_rank(nearest, 2 * LANES, k)
 
 
 @helper
@@ -239,7 +257,7 @@ def _look(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) 
             continue
         m = offer(distances, rows, m, these, load(tree.rows, i), these <= bound)
         m = offer(distances, rows, m, those, load(tree.rows, i + LANES), those <= bound)
-        if m >= crowded(k):
+        if m >= (2 * k + 8 if k <= FEW else crowded(k)):
             m = _cut_back(packet, lane, m, k)
     packet.lengths[lane] = m
 

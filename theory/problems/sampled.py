@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
 from theory.basics import Array, InputError
 
@@ -18,6 +19,7 @@ TEST_NUMBERS = 2**22  # but no more points than have this many coordinates and c
 RUNS = 64  # into which the sorted points are cut; each is tested, and so are their unions by twos
 MOST_ORDERS = 64
 FALSE_ALARM = 1e-9
+LARGE = 2**14  # points, from which a needless shuffle costs about as much as a search
 
 
 class Sampled:
@@ -30,16 +32,21 @@ class Sampled:
             log.warning("The sampler does not draw with its rng alone, so no seed repeats a run.")
         self.dim, self.classes = x.shape[1], self._chances(x).shape[1]
         n = max(min(TEST_POINTS, TEST_NUMBERS // (self.dim + self.classes)), FIRST_POINTS)
+        self._has_order = True  # until it is shown to have none
         x, y = self.sample(n, np.random.default_rng(2))
         _check_fit(x, y, eta := self._chances(x))
+        if LARGE * self.dim <= TEST_NUMBERS:
+            self._has_order = _shows_order(*sampler(LARGE, np.random.default_rng(3)))
         self.content = hashlib.sha256(x.tobytes() + y.tobytes() + eta.tobytes()).hexdigest()
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
-        """In random order, since samples are cut from one draw, and it may be grouped by class."""
+        """In random order, since samples are cut from one draw, and ties go to the earlier row."""
         x, y = self._drawn(n, rng)
         whole = y.dtype.kind in "biu" or (y.dtype.kind == "f" and (y % 1 == 0).all())
         if not (whole and 0 <= y.min(initial=0) <= y.max(initial=0) < self.classes):
             raise InputError(f"the sampler must label each point from 0 to {self.classes - 1}")
+        if n >= LARGE and not self._has_order:
+            return np.require(x, requirements="W"), y.astype(np.int16)
         order = rng.permutation(n)
         return x.take(order, axis=0), y.astype(np.int16).take(order)
 
@@ -89,3 +96,14 @@ def _check_fit(x: Array, y: Array, eta: Array) -> None:
                     f" gives class {worst[1]} a mean chance of {stated[worst] / size:.3g}, but"
                     f" that class is {found[worst] / size:.3g} of them"
                 )
+
+
+def _shows_order(points: ArrayLike, labels: ArrayLike) -> bool:
+    """Whether rows are grouped, sorted or alternating. If not, then along the rows any function of
+    a point is white noise, whose power at each frequency is exponential."""
+    y = np.ravel(labels)
+    ranks = stats.rankdata([y, *np.reshape(points, (len(y), -1)).T], axis=1) / len(y) - 0.5
+    blends = np.random.default_rng(0).normal(0, 6 / len(ranks) ** 0.5, (16, len(ranks))) @ ranks
+    signals = np.vstack([ranks, ranks**2, np.cos(blends)])
+    power = abs(np.fft.rfft(signals)[:, 1:]) ** 2
+    return bool((power.max(axis=1) > np.log(power.size / FALSE_ALARM) * power.mean(axis=1)).any())
