@@ -26,6 +26,10 @@ class RuleError(InputError):
 def imported(home: str, attribute: str, what: str) -> Any:
     """The named object in a module or file."""
     is_file, path = home.endswith(".py"), Path(home).expanduser()
+    # As `python -m` or a script would, so that the user's own modules are found.
+    if (folder := str(path.resolve().parent if is_file else Path.cwd())) not in sys.path:
+        sys.path.append(folder)
+    importlib.invalidate_caches()
     try:
         module = _run(path.resolve()) if is_file else resolve_name(f"{home}:")
     except (OSError, ModuleNotFoundError) as error:
@@ -48,9 +52,6 @@ def _run(path: Path) -> ModuleType:
     """As importing it would, but from the source as it is now. It keeps its own name if that is
     free, since numba's cache imports a function's module by name."""
     code, name = path.read_bytes(), path.stem
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # for its helper modules
-    importlib.invalidate_caches()
     if not name.isidentifier() or (name not in _files and _is_another(name, path)):
         name = "bayesgap_" + hashlib.sha256(bytes(path)).hexdigest()[:12]
     module = ModuleType(name)

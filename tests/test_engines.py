@@ -14,7 +14,7 @@ from montecarlo.sweeps import sweep_rows
 from tests import naive
 from tests.support import REFERENCE, name_of, one, reference_values, sigmas
 from theory import InputError, Problem, load_problem
-from theory.distributions import axis
+from theory.distributions import Mixture, axis
 from theory.nearest import gaussian_gap, triangular_gap
 from theory.problems import BUILT_IN
 
@@ -324,3 +324,17 @@ def test_a_pole_too_weak_to_see_has_a_finite_bound():
     pieces, x = polygon_over(weak).pieces, 1 - np.geomspace(1e-12, 0.9, 500)
     assert np.sum(np.diff(pieces[:, :2]).T * pieces[:, 2:].mean(axis=1)) < 1.1
     assert (polygon_over(weak).log_density(x) >= weak.log_density(x) - 1e-6).all()
+
+
+@pytest.mark.parametrize("name", ["gaussians", "fukunaga-ii", "triangular:d=3"])
+def test_another_processors_rounding_changes_no_draw(name, monkeypatch):
+    def run():
+        return one(name, "knn", 100, engine="local", repeats=4, queries=4000)["error"]
+
+    def combine(*args):
+        log_density, eta = exact(*args)
+        return log_density + 4e-16 * np.sin(np.arange(len(eta))), eta
+
+    first, exact = run(), Mixture.combine
+    monkeypatch.setattr(Mixture, "combine", combine)
+    assert run() == pytest.approx(first, abs=1e-12)

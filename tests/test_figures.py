@@ -12,7 +12,8 @@ from scipy import stats
 
 import montecarlo as mc
 from montecarlo.figures.view import View
-from montecarlo.plotting.canvas import cjk_font, plotted_data
+from montecarlo.plotting.canvas import cjk_font
+from montecarlo.report.plotted import plotted_data
 from montecarlo.typeset import fixed, with_error
 from tests.support import command
 from theory import Atoms, InputError, Problem, ball, load_problem

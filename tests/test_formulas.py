@@ -197,3 +197,10 @@ def test_the_finite_theory_at_huge_n(n):
     problem = theory.load_problem("gaussians")
     found, limit = theory.finite_knn_error(problem, n, 3), problem.expect(theory.knn_error, 3)
     assert abs(found.value - limit.value) < found.accuracy < 1e-6
+
+
+def test_choosing_a_reject_rule_allows_for_label_noise():
+    noisy = "triangular:label_noise=0.2"
+    best = best_reject_rule(noisy, cost=0.3, k=5)
+    (row,) = theory_rows(noisy, "reject", k=5, quorum=best["quorum"])
+    assert (best["error"], best["reject"]) == pytest.approx((row["error"], row["reject"]))

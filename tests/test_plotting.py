@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 import montecarlo as mc
 from montecarlo.language import speaking
 from montecarlo.plotting import canvas
+from montecarlo.report.plotted import plotted_data
 from theory import InputError, Problem, load_problem
 
 QUICK = {"repeats": 3, "queries": 100}
@@ -25,7 +26,7 @@ def test_curves_have_intervals_and_theory_lines():
     ax, labels = legend(table)
     assert set(labels) == {"k = 1", "k = 3", "limit", "upper bound on the limit", "Bayes error"}
     assert ax.get_xscale() == "log"
-    points = [row for row in canvas.plotted_data(ax.figure) if row["series"] == "k = 3"]
+    points = [row for row in plotted_data(ax.figure) if row["series"] == "k = 3"]
     own = table[table["k"] == 3]
     assert [point["y_high"] for point in points] == pytest.approx(
         own["error_high"].tolist(), abs=1e-4

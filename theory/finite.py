@@ -102,9 +102,8 @@ class IntervalsWithAtoms(Intervals):
         low, high = np.zeros(len(x), int), np.full(len(x), distances.shape[1] - 1)
         while (low < high).any():  # for the first shell that is not yet full
             middle = (low + high) // 2
-            full = distances[query, middle] + self._stretch * (middle + 1) <= np.minimum(
-                radius, 1e300
-            )
+            filled_at = distances[query, middle] + self._stretch * (middle + 1)
+            full = filled_at <= np.minimum(radius, 1e300)
             low, high = np.where(full, middle + 1, low), np.where(full, high, middle)
         left, edge, own = radius - self._stretch * low, distances[query, low], masses[:, query, low]
         filled = np.clip((np.minimum(left, 1e300) - edge) / self._stretch, 0, 1)
@@ -134,13 +133,11 @@ class Spheres:
         shift = self._squared_distances(x) / self._variances
         square = radius**2 / self._variances
         density = stats.ncx2.pdf(square, self._dim, shift)
-        if (
-            tiny := (square < 1) & (square * shift < 1e3)
-        ).any():  # where SciPy's may underflow to 0
+        tiny = (square < 1) & (square * shift < 1e3)  # where SciPy's may underflow to 0
+        if tiny.any():
             series = special.hyp0f1(self._dim / 2, square[tiny] * shift[tiny] / 4)
-            density[tiny] = (
-                stats.chi2.pdf(square[tiny], self._dim) * np.exp(-shift[tiny] / 2) * series
-            )
+            central = stats.chi2.pdf(square[tiny], self._dim)
+            density[tiny] = central * np.exp(-shift[tiny] / 2) * series
         return density * 2 * radius / self._variances
 
     def landmark_radii(self, x: Array) -> Array:

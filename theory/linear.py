@@ -82,9 +82,8 @@ def linear_error(problem: Problem, a: ArrayLike, loss: ArrayLike | None = None) 
     if a.ndim == 1 and problem.classes == 2 and projects:
         first, accuracies = np.array([chance_positive(part, a) for part in mixture.components]).T
         # It is quick and close, unless a tail is too heavy for a lattice.
-        if (accuracy := mixture.weights @ accuracies) < (
-            1e-6 if mixture.dim == 2 else FULL.accuracy
-        ):
+        accuracy = mixture.weights @ accuracies
+        if accuracy < (1e-6 if mixture.dim == 2 else FULL.accuracy):
             wrong = np.where(mixture.labels == 0, 1 - first, first).clip(0, 1)
             return Integral(float(_total(mixture, wrong, loss)), float(accuracy * scale))
 
@@ -174,14 +173,9 @@ def best_linear(problem: Problem) -> Array:
     check_two_classes(problem.classes, "the best linear rule")
     mixture = problem.mixture
     if mixture.dim == 1:
-        directions = np.ones((1, 1))
-        quantiles = [
-            c.axes[0].ppf(special.ndtr(np.linspace(-7, 7, 281))) for c in mixture.components
-        ]
-        cuts = np.unique(
-            np.concatenate(quantiles + [c.axes[0].corners for c in mixture.components])
-        )
-        return _best_cut(problem, directions[0], cuts[np.isfinite(cuts)])[1]
+        levels, (axes,) = special.ndtr(np.linspace(-7, 7, 281)), mixture.columns
+        cuts = np.unique(np.concatenate([np.r_[a.ppf(levels), a.corners] for a in axes]))
+        return _best_cut(problem, np.ones(1), cuts[np.isfinite(cuts)])[1]
     if not (mixture.gaussian and len(mixture.components) == 2):
         raise InputError("the best linear rule is known only on the line and for two Gaussians")
     first, second = mixture.components

@@ -44,6 +44,12 @@ def rates_by_quorum(votes: Array, eta: Array, k: int) -> Array:
     return np.hstack(list(rates_of(reaches_quorum(votes, k, quorums(k)), eta)))
 
 
+def limits_by_quorum(problem: Problem, k: int) -> Array:
+    """The limiting error and reject rate, in a row for each quorum."""
+    found = problem.expect(lambda eta: rates_by_quorum(problem.observed(eta), eta, k))
+    return found.value.reshape(-1, 2)
+
+
 def quorums(k: int) -> range:
     return range(k // 2 + 1, k + 1)
 

@@ -103,10 +103,8 @@ def _wins_with_half_or_fewer(eta: Array, k: int, all_classes: int) -> Array:
     log_rates = np.log(np.maximum(rates, 1e-300))
     fewer = np.zeros((classes, len(eta), len(angles)), complex)
     others, wins = np.ones_like(fewer), np.zeros((classes, len(eta)))
-    fewest, most = (
-        rates.min() - 9 * np.sqrt(rates.min()),
-        rates.max() + 9 * np.sqrt(rates.max()) + 20,
-    )
+    fewest = rates.min() - 9 * np.sqrt(rates.min())
+    most = rates.max() + 9 * np.sqrt(rates.max()) + 20
     for m in range(max(int(fewest), 0), min(int(most), k // 2) + 1):
         chance = np.exp(m * log_rates - rates - special.gammaln(m + 1))
         exactly = chance * np.exp(1j * m * angles)

@@ -47,21 +47,16 @@ def each_weight(runs: Runs) -> Array:
 
 
 def is_known(runs: Runs, classes: int, loss: Loss | None) -> bool:
-    return (
-        (len(runs) == 1 and not loss)
-        or _threshold(classes, loss) is not None
-        or _listed(runs, classes)
-    )
+    plain = len(runs) == 1 and not loss
+    return plain or _threshold(classes, loss) is not None or _listed(runs, classes)
 
 
 def accuracy(runs: Runs) -> float:
     """Of `decisions`. Many unequal votes are smoothed, which was measured at 32 to 36 of them."""
     k = sum(count for _, count in runs)
-    return (
-        2e-5 * MOST_HALVED / k * max(MOST_HALVED / k, 0.02)
-        if len(runs) > 1 and k > MOST_HALVED
-        else 0.0
-    )
+    if len(runs) == 1 or k <= MOST_HALVED:
+        return 0.0
+    return 2e-5 * MOST_HALVED / k * max(MOST_HALVED / k, 0.02)
 
 
 def decisions(eta: Array, runs: Runs, loss: Loss | None = None) -> Array:
@@ -114,9 +109,8 @@ def _winners(runs: Runs, level: float) -> Array:
     for i, first in enumerate(near):
         for j, second in enumerate(far):
             for margin in (-TIE, TIE):
-                found[i + j] += (
-                    np.sum(len(second) - np.searchsorted(second, level + margin - first)) / 2
-                )
+                short = np.searchsorted(second, level + margin - first)
+                found[i + j] += np.sum(len(second) - short) / 2
     return found
 
 

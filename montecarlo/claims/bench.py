@@ -130,14 +130,10 @@ def label(cell: Cell, measure: str = "error", how: str = "") -> str:
     parts = [str(cell.rule), *(f"{key} = {_shown(v)}" for key, v in cell.rule.settings.items())]
     engine = tr("local") if cell.engine == "local" else tr("direct")
     parts += [how] if how else [f"N = {power(cell.n)}", tr("counted") if cell.counted else engine]
-    what = {
-        "reject": tr("reject rate"),
-        "kept": tr("share kept"),
-        "difference": tr("difference in error"),
-    }
-    return f"{cell.problem.name}: {', '.join(parts)}" + (
-        f"; {what[measure]}" if measure in what else ""
-    )
+    what = {"reject": tr("reject rate"), "kept": tr("share kept")}
+    what["difference"] = tr("difference in error")
+    ending = f"; {what[measure]}" if measure in what else ""
+    return f"{cell.problem.name}: {', '.join(parts)}{ending}"
 
 
 def _shown(value: Any) -> str:

@@ -64,10 +64,8 @@ def simulate(cell: Cell, weights: Array, eta: Array, rng: Generator) -> Scores:
     else:
         decided, log_weights = rule.decide(rows, cell.vote, 0)
     weights = weights * np.exp(log_weights)
-    return {
-        measure: weights * values
-        for measure, values in count(decided, eta, rng, cell.problem.loss).items()
-    }
+    scores = count(decided, eta, rng, cell.problem.loss)
+    return {measure: weights * values for measure, values in scores.items()}
 
 
 class _Rule:

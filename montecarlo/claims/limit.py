@@ -128,11 +128,8 @@ def less_the_gap(
 ) -> list[Reading]:
     """Whole samples of the cell's size, less the gap that the local engine measures there; or no
     reading, if by the engines' cost formulas it would take more than this many seconds."""
-    if (
-        cell.vote.edits
-        or not cell.rule.has_formula(cell.problem)
-        or local.refusal(replace(cell, counted=False))
-    ):
+    refused = local.refusal(replace(cell, counted=False))
+    if refused or cell.vote.edits or not cell.rule.has_formula(cell.problem):
         return []
     rate = local.controls(replace(cell, gap=True), Precision())[measure].value
     if not rate > 1 / cell.n:  # or errors of finite samples would swamp it

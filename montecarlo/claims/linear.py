@@ -26,6 +26,7 @@ from theory.linear import augmented, decide, fisher_criterion, has_exact_error, 
 
 TITLE = "3.2 Linear discriminants"
 FIVE_POINTS = np.array([2, 3, 20, 0, 1]), np.array([0, 0, 0, 1, 1])
+XOR = [(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1]
 FUKUNAGA = {24: 0.1287, 40: 0.1172, 80: 0.1086, 160: 0.1043, 320: 0.1022}  # by points a class
 
 
@@ -232,8 +233,7 @@ def perceptron_converges(lab: Lab) -> Evidence:
         tr("updates on 10 orthogonal points"), mc.Perceptron().fit(x, y).updates_, 1e-3
     )
     yield updates.equals(theory.perceptron_bound(signed(x, y)), "(R/γ)²")
-    xor = [(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1]
-    solved = sum(mc.Perceptron(batch=batch).fit(*xor).converged_ for batch in (False, True))
+    solved = sum(mc.Perceptron(batch=batch).fit(*XOR).converged_ for batch in (False, True))
     yield Reading(tr("forms that claim to converge on XOR"), solved).equals(0)
     yield figures.perceptron(counts, rng)
 
@@ -305,9 +305,8 @@ def mse_bayes(lab: Lab) -> Evidence:
             problem.mixture,
             lambda x, eta: augmented(x) * (augmented(x) @ a - eta[:, 0] + eta[:, 1])[:, None],
         )
-        yield Reading(
-            tr("gradient of the mean square at the limit"), abs(slopes.value).max()
-        ).equals(0)
+        steepest = abs(slopes.value).max()
+        yield Reading(tr("gradient of the mean square at the limit"), steepest).equals(0)
         excess = limit.value - linear_error(problem, theory.best_linear(problem)).value
         yield Reading(tr("its error above the best linear rule's"), excess).at_least(0.001)
     caption = tr("The Bayes rule, and least squares on the same problem.")
@@ -331,9 +330,7 @@ def ho_kashyap(lab: Lab) -> Evidence:
         x, y = problem.sample(20, rng)
         rule = mc.HoKashyap(10**7, rng.uniform(0.5, 0.99)).fit(x, y)
         points = np.c_[np.ones(len(x)), x] * (1 - 2 * y[:, None])
-        exists = optimize.linprog(
-            np.zeros(3), -points, -np.ones(len(x)), bounds=(None, None)
-        ).success
+        exists = optimize.linprog([0, 0, 0], -points, -np.ones(20), bounds=(None, None)).success
         unlike, separable = unlike + (rule.separable_ != exists), separable + exists
         errors += exists * np.sum(rule.predict(x) != y)
     yield Reading(tr("samples, of 100, on which the linear programme disagrees"), unlike).equals(0)
@@ -341,7 +338,7 @@ def ho_kashyap(lab: Lab) -> Evidence:
     yield Reading(tr("points misclassified, in 100 samples"), errors).equals(0)
     steps = mc.HoKashyap().fit(*FIVE_POINTS).updates_
     yield Reading(tr("steps on the five points"), steps).equals(3)
-    xor = mc.HoKashyap(passes=1).fit([(0, 0), (1, 1), (0, 1), (1, 0)], [0, 0, 1, 1])
+    xor = mc.HoKashyap(passes=1).fit(*XOR)
     yield Reading(tr("proofs that XOR is not separable"), xor.separable_ is False).equals(1)
     rules = {tr("after step {step}", step=i): mc.HoKashyap(passes=i) for i in (1, 2)}
     caption = tr("As the far point's margin grows, the cut moves in between the classes.")

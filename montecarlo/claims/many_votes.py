@@ -50,12 +50,8 @@ def votes_among(bench: Bench, problem: Problem, n: float, k: int, queries: int =
     problem = informative_part(problem) if isinstance(problem.law, Mixture) else problem
     rng = bench.rng("many votes", problem.digest, n, k)
     x, weights, eta = queries_of(problem, queries, rng)
-    ball = eta
-    if (
-        n < np.inf
-        and isinstance(problem.law, Mixture)
-        and not (problem.has_atoms and problem.dim > 1)
-    ):
+    ball, reachable = eta, problem.dim == 1 or not problem.has_atoms
+    if n < np.inf and reachable and isinstance(problem.law, Mixture):
         # The nearest few of n·few/k points fill the same ball as the nearest k of n.
         around, rows = Surroundings(problem.law, n * PROBES / k, x, rng), np.arange(queries)
         neighbours = around.neighbours(rows, PROBES)

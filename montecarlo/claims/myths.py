@@ -155,8 +155,7 @@ def myth_mse_separates(lab: Lab) -> Evidence:
     rule = mc.LeastSquares().fit(x, y)
     yield Reading(tr("points misclassified"), np.sum(rule.predict(x) != y)).at_most(0)
     slope, level = np.polyfit(x, 1 - 2 * y, 1)
-    yield Reading(tr("the cut"), -rule.weights_[0] / rule.weights_[1]).finds(
-        -level / slope, tr("true value")
-    )
+    cut = Reading(tr("the cut"), -rule.weights_[0] / rule.weights_[1])
+    yield cut.finds(-level / slope, tr("true value"))
     caption = tr("The far point pulls the cut past the point at 2.")
     yield five_points("myth-mse-separates", x, y, {tr("least squares"): rule}, caption)

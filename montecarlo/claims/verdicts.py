@@ -122,11 +122,8 @@ class Check(NamedTuple):
         bound = as_estimate(self.reading.bias)
         doubt = bias - abs(bound.value) if bias < inf else 0
         bars_holding = abs(bound.value) - 2 * bound.se > self.tolerance  # whatever the noise
-        return (
-            "not-converged"
-            if bars_holding or self._decide(low - doubt, high + doubt)
-            else "inconclusive"
-        )
+        for_bias_alone = bars_holding or self._decide(low - doubt, high + doubt)
+        return "not-converged" if for_bias_alone else "inconclusive"
 
     def beyond(self, comparisons: int) -> float:
         """How far the widened interval is on the wrong side of the statement itself."""

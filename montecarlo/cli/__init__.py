@@ -72,7 +72,6 @@ def verify(
     from montecarlo.report.documents import counterexample_file
     from theory import load_problem
 
-    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a claim's module
     with redirect_stdout(sys.stderr):  # a user's claim may print
         chosen = [catalogue.find_claim(name) for name in claims or []]
         if problem is not None:
@@ -152,7 +151,6 @@ def sweep(
     from montecarlo.sweeps import SweepFailed, sweep_rows
     from montecarlo.sweeps.studies import best_k, slopes
 
-    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     try:
         with progress_bar() as advance, redirect_stdout(sys.stderr):  # a user's rule may print
             rows = sweep_rows(
@@ -163,9 +161,8 @@ def sweep(
             show(failure.rows, form)
         raise
     show(rows, form)
-    if len({row["n"] for row in rows}) > 1:
-        remark("The best k:", best_k(rows))
-        remark("Slopes against N, on log axes:", slopes(rows))
+    remark("The best k:", best_k(rows))
+    remark("Slopes against N, on log axes:", slopes(rows))
 
 
 @app.command()
@@ -240,7 +237,6 @@ def figure(
     """Draw a figure that a course shows, for any problem."""
     import montecarlo
 
-    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     options = lists(n=n, k=k, m=m, classes=classes) | {"problem": problem, "rule": rule}
     function = getattr(montecarlo, f"plot_{kind.name}")
     draw = partial(function, **taken_by(function, kind, options | {"seed": seed and [seed]}))
@@ -276,7 +272,6 @@ def bracket(
         from montecarlo.report import check_ready, write_report
 
         check_ready(out)
-    sys.path.append(str(Path.cwd()))  # as `python -m` would, for a rule's module
     options: dict[str, Any] = {"drop": drop or (), "group": group, "seed": seed, "jobs": jobs}
     with progress_bar(narrate=True) as advance, redirect_stdout(sys.stderr):
         found = brackets.bracket(data, label, rule=rule, progress=advance, **options)

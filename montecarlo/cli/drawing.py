@@ -55,7 +55,7 @@ def save_drawing(
             "write a width and a height in inches, as 6x4", param_hint="--size"
         ) from None
     matplotlib.use("agg")
-    with styled(style, house=True):
+    with styled(style, house=True, width=inches[0] if inches else np.inf):
         figure = np.ravel(draw(size=inches or None, **look))[0].figure
         if not figure.legends:
             canvas.add_legend(figure, grow=not size)

@@ -12,6 +12,7 @@ import typer
 
 log = logging.getLogger(__name__)
 LONGEST = 10**6
+FLAG = inspect.Parameter("flag", inspect.Parameter.KEYWORD_ONLY, default=None)
 
 
 def add_flags(commands: Sequence[Any], called: Sequence[str]) -> None:
@@ -21,14 +22,8 @@ def add_flags(commands: Sequence[Any], called: Sequence[str]) -> None:
         found = [each for each in own if each.kind == each.POSITIONAL_OR_KEYWORD]
         for name, parameter in _parameters().items() if command.__name__ in called else ():
             default = "" if parameter.default is None else f" [default: {parameter.default}]"
-            flag = Annotated[
-                str | None, typer.Option(metavar="LIST", help=parameter.help + default)
-            ]
-            found.append(
-                inspect.Parameter(
-                    name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag
-                )
-            )
+            option = typer.Option(metavar="LIST", help=parameter.help + default)
+            found.append(FLAG.replace(name=name, annotation=Annotated[str | None, option]))
         command.__signature__ = inspect.Signature(found)
         command.__annotations__ = {each.name: each.annotation for each in found}
 
@@ -67,10 +62,10 @@ def _parse(name: str, text: str) -> list[Any]:
             first, dots, last = item.partition("..")
             if dots:
                 values += map(_whole, _range(name, _number(first), _number(last)))
+            elif name == "n" or item.isdigit():
+                values.append(_whole(_number(item)))
             else:
-                values.append(
-                    _whole(_number(item)) if name == "n" or item.isdigit() else value_of(item)
-                )
+                values.append(value_of(item))
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint=f"--{name}") from None
     return values

@@ -20,7 +20,6 @@ BOOKKEEPING = {
     "proved_se", "accepted_error_se", "accepted_error_low", "accepted_error_high", "excess_low",
     "excess_high", "risk_low", "risk_high", "theory_upper",
 }  # fmt: skip
-CELL = ("problem", "rule", "n", "k", "m", "quorum", "ratio", "parts", "settings", "k_of_n")
 NOT_FOR_A_PAPER = ("engine", "theory_applies", "accuracy", "method")
 MEASURED = ("error", "reject", "difference", "excess", "risk", "slope", "best_k", "value")
 QUIET = 5  # seconds, after which a piped run says again what it is doing
@@ -51,12 +50,14 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
 
 def _for_a_paper(rows: list[dict[str, Any]], form: Format) -> str:
     """Each estimate with its standard error, and rounded to it. What names all rows goes above."""
+    from montecarlo.sweeps.rows import CELL
+
     names = [c for c in rows[0] if any(row[c] is not None for row in rows)]
     parts = {c + end for c in names if f"{c}_se" in names for end in ("_se", "_low", "_high")}
     names = [c for c in names if c not in {*BOOKKEEPING, *NOT_FOR_A_PAPER, *parts}]
     names = [c for c in names if c != "collapsed" or any(row[c] for row in rows)]
     columns = {name: [_typeset(row, name) for row in rows] for name in names}
-    steady = [c for c in names if len(set(columns[c])) == 1 < len(rows) and c in CELL]
+    steady = [c for c in names if len(set(columns[c])) == 1 < len(rows) and c in (*CELL, "k_of_n")]
     title = ", ".join(f"{name} = {columns.pop(name)[0]}" for name in steady)
     aligns = "".join("l" if any(isinstance(row[c], str) for row in rows) else "r" for c in columns)
     lines = [[name.replace("_", " ") for name in columns], *zip(*columns.values(), strict=True)]
@@ -71,7 +72,7 @@ def _typeset(row: dict[str, Any], column: str) -> str:
         return _cell(column, value)
     if se is not None:
         return typeset.with_error(value, se)
-    if value == math.inf or column in CELL:
+    if value == math.inf or column == "ratio":
         return f"{value:g}".replace("inf", "∞")
     # An exact value is shown as finely as the estimate beside it, or as it is itself known.
     doubt = row.get("error_se") or max(row.get("accuracy") or 0, 1e-5)
@@ -105,14 +106,12 @@ def _table(rows: list[dict[str, Any]]) -> None:
         if steady:
             print(", ".join(f"{column} = {columns.pop(column)[1]}" for column in steady))
     textual = {c for c in columns if any(isinstance(row[c], str) for row in rows)}
+    for name, cells in columns.items():
+        pads = [" " * (widths[name] - cell_len(text)) for text in cells]
+        pairs = zip(cells, pads, strict=True)
+        columns[name] = [text + pad if name in textual else pad + text for text, pad in pairs]
     for line in zip(*columns.values(), strict=True):
-        pads = (
-            (c, text, " " * (widths[c] - cell_len(text)))
-            for c, text in zip(columns, line, strict=True)
-        )
-        print(
-            "  ".join(text + pad if c in textual else pad + text for c, text, pad in pads).rstrip()
-        )
+        print("  ".join(line).rstrip())
 
 
 def _cell(column: str, value: Any) -> str:
@@ -125,11 +124,8 @@ def _cell(column: str, value: Any) -> str:
         return "" if value is None else " ".join(str(value).split())
     if column == "ratio":
         return f"{value:g}"
-    return (
-        f"{value:.1e}"
-        if column.endswith(("_se", "accuracy")) or 1e-15 < abs(value) < 1e-4
-        else f"{value:.6f}"
-    )
+    small = column.endswith(("_se", "accuracy")) or 1e-15 < abs(value) < 1e-4
+    return f"{value:.1e}" if small else f"{value:.6f}"
 
 
 @contextmanager
@@ -172,10 +168,8 @@ class _StandardError(logging.Handler):
 
 @contextmanager
 def messages() -> Iterator[None]:
-    loggers, handler = (
-        [logging.getLogger(name) for name in ("theory", "montecarlo")],
-        _StandardError(),
-    )
+    loggers = [logging.getLogger(name) for name in ("theory", "montecarlo")]
+    handler = _StandardError()
     for logger in loggers:
         logger.setLevel(logging.INFO)
         logger.addHandler(handler)

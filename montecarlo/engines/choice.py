@@ -38,11 +38,8 @@ def with_engine(cell: Cell, engine: str, precision: Precision, **manner: Any) ->
 def _cheaper(cell: Cell, precision: Precision) -> str:
     if local.refusal(cell):
         return cell.rule.engines[0]
-    if (
-        direct.refusal(cell)
-        or precision.of_excess
-        or max(cell.n, precision.queries) > LARGEST_SAMPLE
-    ):
+    too_large = max(cell.n, precision.queries) > LARGEST_SAMPLE
+    if too_large or precision.of_excess or direct.refusal(cell):
         return "local"
     seconds = {
         name: engine.unit_seconds(cell, precision) * engine.units_needed(cell, precision)
@@ -61,11 +58,8 @@ def _check_memory(cell: Cell, precision: Precision) -> None:
     key, size = ("n", cell.n) if whole else ("k", cell.vote.k)
     if precision.queries > size:
         key, size = "queries", precision.queries
-    advice, plain = (
-        f"{key} up to about {size * fits:.1g} would fit",
-        Cell(cell.problem, cell.rule, cell.n),
-    )
-    if whole and not local.refusal(plain):
+    advice = f"{key} up to about {size * fits:.1g} would fit"
+    if whole and not local.refusal(Cell(cell.problem, cell.rule, cell.n)):
         advice += ", and the local engine reaches any n"
         advice += " without versus or fixed counts" if local.refusal(cell) else ""
     raise InputError(

@@ -144,9 +144,8 @@ def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments
     scores = [{name: values.astype(float) for name, values in own.items()} for own in ordinary]
     for starved in map(replicates.starved, replicates.shortages):
         *_, weights = starved.drawn
-        for total, usual, rare in zip(
-            scores, ordinary, _paired_scores(starved, cells), strict=True
-        ):
+        changed = _paired_scores(starved, cells)
+        for total, usual, rare in zip(scores, ordinary, changed, strict=True):
             for measure in total:
                 total[measure] += weights * (1.0 * rare[measure] - usual[measure])
     return Moments.of(scores)

@@ -43,6 +43,5 @@ def _parts(x: float) -> tuple[float, float]:
     reduced, rest = x - n * LOG_2 - n * LOG_2_REST, 0.0
     for coefficient in SERIES:
         rest = rest * reduced + coefficient
-    return np.int64(np.float64(rounded).view(np.int64) + 1023 << 52).view(
-        np.float64
-    ), rest * reduced
+    power = np.int64(np.float64(rounded).view(np.int64) + 1023 << 52).view(np.float64)
+    return power, rest * reduced

@@ -102,9 +102,8 @@ def _normal(state: State) -> tuple[float, State]:
             if -2 * math.log1p(-v) > beyond**2:
                 return (-1 if along & np.uint64(256) else 1) * (TAIL + beyond), state
         u, state = _uniform(state)
-        if (HEIGHTS[layer - np.uint64(1)] - HEIGHTS[layer]) * u + HEIGHTS[layer] < math.exp(
-            -x * x / 2
-        ):
+        height = (HEIGHTS[layer - np.uint64(1)] - HEIGHTS[layer]) * u + HEIGHTS[layer]
+        if height < math.exp(-x * x / 2):
             return x, state
 
 
@@ -119,10 +118,5 @@ def _bits(state: State) -> tuple[np.uint64, State]:
     """One step of Doty-Humphrey's SFC64."""
     a, b, c, counter = state
     bits, turned = a + b + counter, c << np.uint64(24) | c >> np.uint64(40)
-    following = (
-        b ^ b >> np.uint64(11),
-        c + (c << np.uint64(3)),
-        turned + bits,
-        counter + np.uint64(1),
-    )
-    return bits, following
+    a, b = b ^ b >> np.uint64(11), c + (c << np.uint64(3))
+    return bits, (a, b, turned + bits, counter + np.uint64(1))

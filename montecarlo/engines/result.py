@@ -54,20 +54,16 @@ def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, look
     error = estimates["error"].value + controls.get("error", Estimate(0.0)).value
     accepted = 1 - estimates["reject"].value if cell.rule.rejects else 1
     share = min(max(error / accepted, 0), 1) if accepted > 1e-12 else 0.5
-    allow("error", math.hypot(unmet.regret, share * unmet.reject), unmet.samples)
+    rare = math.hypot(unmet.regret, share * unmet.reject)
+    allow("error", rare, unmet.samples)
     if cell.problem.loss:
         dearest = np.max(cell.problem.loss)
-        allow(
-            "risk",
-            dearest * math.hypot(unmet.regret, share * unmet.reject),
-            dearest * unmet.samples,
-        )
+        allow("risk", dearest * rare, dearest * unmet.samples)
     if cell.versus:
-        other = engine.unseen(
-            replace(cell, rule=cell.versus, versus=cell.rule), precision, sums.units
-        )
-        least = np.linalg.norm([unmet.regret, share * unmet.reject, other.regret, other.reject / 2])
-        allow("difference", float(least), max(unmet.samples, other.samples))
+        swapped = replace(cell, rule=cell.versus, versus=cell.rule)
+        other = engine.unseen(swapped, precision, sums.units)
+        least = math.hypot(rare, other.regret, other.reject / 2)
+        allow("difference", least, max(unmet.samples, other.samples))
     if cell.rule.rejects and accepted > 1e-12:
         # By the delta method, error/accepted varies as error + share · reject does.
         integrals = sum(controls[rate].se for rate in RATES if rate in controls)

@@ -28,13 +28,8 @@ class Scorer:
         """Each unit's rates, from the `chances` of a rule's Decisions."""
         chances, scores = np.ascontiguousarray(chances), {}
         for name, costs in self._costs.items():
-            _add_up(
-                chances,
-                chances.dtype == bool,
-                costs,
-                self._weights,
-                sums := np.zeros((2, self._units)),
-            )
+            sums = np.zeros((2, self._units))
+            _add_up(chances, chances.dtype == bool, costs, self._weights, sums)
             scores[name], scores["reject"] = sums * (self._units / costs.shape[1])
         return scores
 

@@ -18,6 +18,7 @@ from theory.distributions.proposal import for_queries
 
 COMMON = 0.5  # a chance at which even ten samples meet the event, all but once in 1,000 runs
 AMPLE = 100  # events in a run, for their count to be nearly normal
+RUNS = 32  # of ranks, which place a weighted majority well enough
 NEGLIGIBLE = 1e-13  # an error rate below any integral's accuracy
 
 
@@ -103,7 +104,7 @@ def needs(cell: Cell) -> set[int]:
     if vote.weights == "distance":  # a group's own points are far the nearest
         counts = {1}
     elif vote.by_rank or vote.loss:
-        weights, sizes = np.array(vote.runs(32)).T
+        weights, sizes = np.array(vote.runs(RUNS)).T
         totals = np.cumsum(np.r_[0, weights * sizes]) / (weights @ sizes)
         costs = np.array(vote.loss or 1 - np.eye(2))
         shares = costs / np.maximum(costs + costs.T, 1e-300)  # with which one class beats another

@@ -66,10 +66,8 @@ def _starved(
     at_stake = starvation.stakes(mixture)
     if cell.engine == "local":  # a unit is one query, which must also fall in the group
         # Each part of the proposal has a quarter of an even share of the queries, or more.
-        masses, parts = (
-            starvation.groups_of(mixture) @ mixture.weights,
-            len(for_queries(mixture).parts),
-        )
+        masses = starvation.groups_of(mixture) @ mixture.weights
+        parts = len(for_queries(mixture).parts)
         one_query = np.minimum(4 * parts * masses, 1) / units
         return float(np.linalg.norm(np.minimum(at_stake * chances, RULE_OF_THREE * one_query)))
     return float(np.linalg.norm(at_stake * np.minimum(chances, RULE_OF_THREE / units)))

@@ -17,6 +17,7 @@ from montecarlo.sweeps.grid import listed
 from theory import InputError, Problem, load_problem
 
 MOST_CURVES = 12
+BY_SIZE = "x+1234_|<>p."  # markers
 Simulated = Mapping[Problem, Estimate]
 
 
@@ -49,6 +50,7 @@ def plot_cover_hart(
         for series, (each, limit) in enumerate(found.items()):
             marks.simulated(ax, [each.bayes.value], [limit], literal(each.name), series)
             _at_finite_n(ax, each, 1, n, seed, series)
+        _explain_finite_n(ax, n, problems)
         ax.set(xlabel=tr("Bayes error P*"), ylabel=tr("1-NN limit P"), xlim=(0, 1.14 * bayes[-1]))
     return ax
 
@@ -82,6 +84,7 @@ def plot_knn_bounds(
         for each in problems:
             marks.note(ax, literal(each.name), each.bayes.value, each.bayes.value, (6, -16), "left")
         marks.bayes(ax, [0, 0.5], [0, 0.5], tr("lower bound: P = P*"))
+        _explain_finite_n(ax, n, problems)
         ax.set(xlabel=tr("Bayes error P*"), ylabel=tr("error of k-NN"))
     return ax
 
@@ -103,9 +106,16 @@ def _clean(source: Any) -> Problem:
 
 
 def _at_finite_n(ax: Axes, problem: Problem, k: int, n: Any, seed: int, series: int) -> None:
-    label = tr("at a finite N, which may lie above the bound")
-    for row in sweep_rows(problem, "knn", n, k=k, se=2e-3, seed=seed) if n is not None else ():
-        style = {"color": marks.colour(series), "marker": "x", "capsize": 2.5}
-        ax.errorbar(row["bayes"], row["error"], row["error_high"] - row["error"], **style)
-        marks.note(ax, power(row["n"]), row["bayes"], row["error"], (-8, -3), "right")
-        ax.plot([], [], "x", color=marks.ink(), label=label)
+    """In the series' colour, with a marker for each N."""
+    sizes = few([whole("n", each) for each in several(n)])
+    rows = sweep_rows(problem, "knn", sizes, k=k, se=2e-3, seed=seed) if sizes else []
+    for row in rows:
+        style = {"marker": BY_SIZE[sizes.index(row["n"])], "ms": 9, "ls": ""}
+        point = row["bayes"], row["error"], row["error_high"] - row["error"]
+        ax.errorbar(*point, color=marks.colour(series), **style)
+        ax.plot([], [], color=marks.ink(), label=f"N = {power(row['n'])}", **style)
+
+
+def _explain_finite_n(ax: Axes, n: Any, problems: list[Problem]) -> None:
+    if n is not None and problems:
+        marks.remark(ax, tr("at a finite N, the error may lie above the bound"), "left")

@@ -24,6 +24,7 @@ from theory import Array, InputError, Problem, load_problem
 from theory.settings import written
 
 MOST_PANELS, MOST_POINTS = 12, 100_000
+ROOMY = 2.5  # inches; a narrower panel has smaller dots
 QUERIES = 20_000  # on which each panel's error is measured
 
 
@@ -38,13 +39,13 @@ def plot_boundary(
     **look: Unpack[Look],
 ) -> Axes:
     """A panel for each rule and k, all trained on one sample. By default, k = 1 beside k = 15."""
-    problem = load_problem(problem)
+    problem, n = load_problem(problem), _size(n)
     k = [1, min(15, n)] if rule is None and k is None else k
-    cells = cells_of(problem, "knn" if rule is None else rule, n=_size(n), k=k)
+    cells = cells_of(problem, "knn" if rule is None else rule, n=n, k=k)
     if len(cells) > MOST_PANELS:
         raise InputError(f"a figure may have {MOST_PANELS} panels, not {len(cells)}")
     view, rng = View(problem), np.random.default_rng(whole("seed", seed))
-    (x, y), queries = _labelled(problem, cells[0].n, rng), problem.queries(QUERIES, rng)
+    (x, y), queries = _labelled(problem, n, rng), problem.queries(QUERIES, rng)
     eta, names = problem.posterior(queries), list(map(_name, cells))
     with drawing(ax, len(cells), "".join(names), **look) as axes:
         for each, cell, name in zip(axes, cells, names, strict=True):
@@ -128,6 +129,7 @@ def _decided(cell: Cell, x: Array, y: Array, queries: Array, seed: int) -> Array
 
 
 def _show(ax: Axes, view: View, placed: Array, labels: Array) -> None:
-    marks.points(ax, placed, labels, size=float(np.clip(5000 / max(len(labels), 1), 2, 50)))
+    area = min(ax.bbox.width / ax.figure.dpi / ROOMY, 1) ** 2 * 5000 / max(len(labels), 1)
+    marks.points(ax, placed, labels, size=float(np.clip(area, 2, 50)))
     view.bayes_boundary(ax)
     view.frame(ax)

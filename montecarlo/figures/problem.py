@@ -82,8 +82,7 @@ def _cuts(axes: list[Axes], view: View) -> None:
         x = np.sort(problem.mixture.atoms[0][:, 0])
         eta = problem.posterior(x[:, None])
     x, eta = x[known := ~np.isnan(eta[:, 0])], eta[known]
-    merits = -eta @ np.array(problem.loss) if problem.loss else eta
-    changes = np.flatnonzero(np.diff(merits.round(9).argmax(axis=1)))
+    changes = np.flatnonzero(np.diff(view.merits(eta).round(9).argmax(axis=1)))
     for ax in axes:
         for cut in (x[changes] + x[changes + 1]) / 2:
             ax.axvline(cut, color=marks.ink(), lw=1.5)

@@ -1,6 +1,5 @@
 """Errors against rejects."""
 
-from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,9 +13,9 @@ from montecarlo.plotting.look import Look, drawing
 from montecarlo.plotting.marks import Axes
 from montecarlo.sweeps import sweep_rows
 from montecarlo.sweeps.grid import listed
-from theory import Array, ChowCurve, Problem, load_problem
+from theory import ChowCurve, Problem, load_problem
 from theory.integration import Effort
-from theory.rejecting import quorums, rates_by_quorum
+from theory.rejecting import limits_by_quorum, quorums
 
 MOST_VOTES, MOST_LABELS = 1000, 5  # quorums that are named on one curve
 FOR_THE_EYE = Effort(accuracy=5e-4, most_batches=8)
@@ -35,7 +34,7 @@ def plot_reject(
     problem = load_problem(problem)
     ks = few([whole("k", each, (1, MOST_VOTES)) for each in listed(k)])
     rough = problem.with_effort(FOR_THE_EYE)
-    curves = {k: rough.expect(partial(_rates, problem, k)).value.reshape(-1, 2) for k in ks}
+    curves = {k: limits_by_quorum(rough, k) for k in ks}
     with drawing(ax, **look) as (ax,):
         most = max(rates[-1, 1] for rates in curves.values())
         reach = np.linspace(0, min(1.1 * most + 0.01, 1), 80)
@@ -45,17 +44,13 @@ def plot_reject(
             ax.plot(*rates.T[::-1], label=tr("limit, k = {k}", k=k), **style)
             named = list(zip(quorums(k), rates, strict=True))[:: -1 - k // 2 // MOST_LABELS]
             for quorum, (error, reject) in named:
-                name = tr("{quorum} of {k}", quorum=quorum, k=k)
-                marks.note(ax, name, reject, error, (7, 4), "left", colour=style["color"])
+                marks.note(ax, str(quorum), reject, error, (5, 3), "left", colour=style["color"])
         for series, size in enumerate(several(n), len(ks)):
             _simulated(ax, problem, max(ks), size, seed, series)
+        marks.remark(ax, tr("numbers are quorums"), "right")
         ax.margins(0.1)
         ax.set(xlabel=tr("reject rate"), ylabel=tr("error rate"))
     return ax
-
-
-def _rates(problem: Problem, k: int, eta: Array) -> Array:
-    return rates_by_quorum(problem.observed(eta), eta, k)
 
 
 def _simulated(ax: Axes, problem: Problem, k: int, n: int, seed: int, series: int) -> None:

@@ -58,10 +58,13 @@ class View:
         inside = np.isfinite(law.log_densities(self.grid)).any(axis=1, keepdims=True)
         return np.where(inside, law.posterior(self.grid), np.nan)
 
+    def merits(self, eta: Array) -> Array:
+        """Of each decision. The Bayes rule takes the greatest."""
+        return -eta @ np.array(self.problem.loss) if self.problem.loss else eta
+
     def bayes_boundary(self, ax: Axes) -> None:
         """Above two dimensions, where it cuts the plane."""
-        loss, drawn = self.problem.loss, False
-        merits = -self.posterior() @ np.array(loss) if loss else self.posterior()
+        merits, drawn = self.merits(self.posterior()), False
         for label in np.unique(np.nan_to_num(merits).argmax(axis=1))[:-1]:
             lead = merits[:, label] - np.delete(merits, label, axis=1).max(axis=1)
             # Where classes tie over a whole region, rounding would draw a maze.

@@ -72,14 +72,11 @@ class Index:
             marks = labels[self.tree.rows[: len(labels)], None] % classes == np.arange(classes)
             return np.vstack([np.zeros((1, classes), np.int32), marks.cumsum(0, np.int32)])
 
-        return lambda queries, rows, radii: ties.count_at(
-            self.tree,
-            queries * self._scale,
-            rows // self.size,
-            radii,
-            running(),
-            Shell.of(self.tree),
-        )
+        def count(queries: Array, rows: Array, radii: Array) -> Array:
+            asked, roots = queries * self._scale, rows // self.size
+            return ties.count_at(self.tree, asked, roots, radii, running(), Shell.of(self.tree))
+
+        return count
 
     @once
     def _by_rows(self) -> Array:
@@ -176,9 +173,8 @@ class Index:
         if not self._line.distinct:  # the sort does not keep equal points in the order of rows
             return self._by_tree(queries, k, ordered)
         asked = self._line if queries is None else line.Line.of(queries, self.samples)
-        return asked.rows[:, 1:-1].ravel(), partial(
-            line.along, self._line, asked, k=k, ordered=ordered
-        )
+        find = partial(line.along, self._line, asked, k=k, ordered=ordered)
+        return asked.rows[:, 1:-1].ravel(), find
 
     def _by_tree(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         tree = self._tree_for(len(self.points if queries is None else queries))

@@ -172,14 +172,8 @@ def write_in_order(distances: Array, rows: Array, scratch: Scratch, out: Array) 
         keys[ends[bucket]], dealt[ends[bucket]] = distances[i], rows[i]
         ends[bucket] += 1
     for bucket in range(buckets):
-        _rank_into(
-            keys,
-            dealt,
-            np.int64(ends[bucket - 1] if bucket else 0),
-            np.int64(ends[bucket]),
-            ranks,
-            out,
-        )
+        start = np.int64(ends[bucket - 1] if bucket else 0)
+        _rank_into(keys, dealt, start, np.int64(ends[bucket]), ranks, out)
 
 
 @bare_kernel

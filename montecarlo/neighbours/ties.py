@@ -109,9 +109,8 @@ def _gather(tree: Tree, root: int, query: Array, radius: float, shell: Shell) ->
         top -= 1
         node, gap = shell.stack[top], 0.0
         for a, q in enumerate(query):
-            gap = grown(
-                tree.norm, gap, min(max(q, tree.boxes[node, a, 0]), tree.boxes[node, a, 1]) - q
-            )
+            nearest = min(max(q, tree.boxes[node, a, 0]), tree.boxes[node, a, 1])
+            gap = grown(tree.norm, gap, nearest - q)
         if gap > radius:
             continue
         child = tree.nodes[node, CHILD]

@@ -180,12 +180,8 @@ def _look_together(tree: Tree, start: int, stop: int, packet: Packet, lanes: int
             q, p = load(packet.queries, (a, 0)), tree.columns[a]
             d0, d1 = q - p[np.uint64(i)], q - p[np.uint64(i + 1)]
             d2, d3 = q - p[np.uint64(i + 2)], q - p[np.uint64(i + 3)]
-            s0, s1, s2, s3 = (
-                grown(tree.norm, s0, d0),
-                grown(tree.norm, s1, d1),
-                grown(tree.norm, s2, d2),
-                grown(tree.norm, s3, d3),
-            )
+            s0, s1 = grown(tree.norm, s0, d0), grown(tree.norm, s1, d1)
+            s2, s3 = grown(tree.norm, s2, d2), grown(tree.norm, s3, d3)
         for j, squares in enumerate((s0, s1, s2, s3)):
             places = where(best <= squares, places, i + j)
             best, second = minimum(best, squares), minimum(second, maximum(best, squares))

@@ -1,6 +1,5 @@
 """The house style, fonts, layout and legends, and a figure's files."""
 
-import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -14,7 +13,6 @@ from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 
 from montecarlo.language import current
-from montecarlo.typeset import places_for, rounded
 from theory import InputError
 
 CJK_FONTS = (
@@ -131,46 +129,15 @@ def add_legend(figure: Figure, grow: bool = True) -> None:
         if legend.get_window_extent().width < 0.93 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
             figure.set_figheight(figure.get_figheight() + grow * max(extra, 0))
+            _settle(figure)
             return
         legend.remove()
 
 
-def plotted_data(figure: Figure) -> list[dict[str, Any]]:
-    """Every named series of a figure, a row for each point, with its interval if it has one."""
-    rows = []
-    for panel, ax in enumerate(figure.axes, 1):
-        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
-            rows += [{"panel": panel, "series": label} | point for point in _points(handle, ax)]
-    return rows
-
-
-def _points(handle: Any, ax: Any) -> list[dict[str, Any]]:
-    bars = {}
-    if isinstance(handle, ErrorbarContainer):
-        axes = "x" * handle.has_xerr + "y" * handle.has_yerr
-        bars = {a: lines.get_segments() for a, lines in zip(axes, handle[2], strict=True)}
-        handle = handle[0]
-    if hasattr(handle, "get_xydata"):
-        level = handle.get_transform() != ax.transData
-        xy = [(None, handle.get_ydata()[0])] if level else handle.get_xydata()
-    else:
-        xy = handle.get_offsets() if hasattr(handle, "get_offsets") else []
-    points = [{"x": _short(x, ax.xaxis), "y": _short(y, ax.yaxis)} for x, y in xy]
-    for axis, segments in bars.items():
-        for point, segment in zip(points, segments, strict=True):
-            ends = segment[:, "xy".index(axis)]
-            low, high = (_short(end, getattr(ax, f"{axis}axis")) for end in ends)
-            point |= {f"{axis}_low": low, f"{axis}_high": high}
-    return points
-
-
-def _short(value: float | None, axis: Any) -> float | None:
-    """Far finer than the eye, and far coarser than a processor's rounding."""
-    if value is None or not math.isfinite(value):
-        return None
-    low, high = axis.get_view_interval()
-    scale = abs(value) if axis.get_scale() == "log" else abs(high - low)
-    return rounded(value, places_for(scale, 5)) if scale else 0.0
+def _settle(figure: Figure) -> None:
+    """Panels of a fixed aspect get room for their titles only when laid out a second time."""
+    if (engine := figure.get_layout_engine()) and any(a.get_aspect() == 1 for a in figure.axes):
+        engine.execute(figure)
 
 
 def kind_of(path: Path) -> str:

@@ -14,6 +14,7 @@ from montecarlo.plotting.marks import Axes, literal, users
 from theory import InputError
 
 STYLISH = ("axes.", "font.", "grid.", "image.", "legend.", "lines.", "text.")
+POINTS_AN_INCH = 1.7
 INCHES, POINTS = (1, 50), (2, 100)  # the range of a side, and of a font
 
 
@@ -26,8 +27,9 @@ class Look(TypedDict, total=False):
 
 
 @contextmanager
-def styled(style: Any = None, house: bool = False) -> Iterator[None]:
-    """In this style. The `house` one is only for a user who has set none."""
+def styled(style: Any = None, house: bool = False, width: float = np.inf) -> Iterator[None]:
+    """In this style. The `house` one is only for a user who has set none, and its text suits a
+    figure of this width."""
     with mpl.rc_context():
         try:
             styles.use(style or {})
@@ -36,6 +38,7 @@ def styled(style: Any = None, house: bool = False) -> Iterator[None]:
             raise InputError(f"unknown style {style!r}: use a style file, or {known}") from None
         if house and not style and not any(map(_is_set, filter(_is_stylish, mpl.rcParams))):
             mpl.rcParams.update({key: v for key, v in HOUSE.items() if not _is_set(key)})
+            mpl.rcParams["font.size"] = np.clip(POINTS_AN_INCH * width, 7, HOUSE["font.size"])
         yield
 
 

@@ -131,16 +131,25 @@ def gaps(ax: Axes, x: ArrayLike, y: Sequence[Estimate], label: str, series: int 
 def _bars(values: Any) -> tuple[Array, Any]:
     if not (len(values) and isinstance(values[0], Estimate)):
         return np.asarray(values, float), None
-    return np.array([e.value for e in values]), np.array(
-        [e.interval()[1] - e.value for e in values]
-    )
+    middles, tops = np.transpose([(each.value, each.interval()[1]) for each in values])
+    return middles, tops - middles
 
 
 def note(
     ax: Axes, text: str, x: float, y: float, offset: Any, side: str, colour: Any = None
 ) -> None:
+    """It hides any line that it lies on."""
+    from matplotlib.patheffects import withStroke
+
     style = {"ha": side, "size": "small", "color": colour or ink()}
+    style["path_effects"] = [withStroke(linewidth=3, foreground=ax.get_facecolor())]
     ax.annotate(text, (x, y), offset, textcoords="offset points", **style)
+
+
+def remark(ax: Axes, text: str, side: str) -> None:
+    """In a top corner."""
+    x = 0.02 if side == "left" else 0.98
+    ax.text(x, 0.99, text, transform=ax.transAxes, ha=side, va="top", size="small")
 
 
 def points(ax: Axes, x: Array, y: Array, size: float = 14) -> None:

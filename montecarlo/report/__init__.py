@@ -11,9 +11,10 @@ from montecarlo.claims.evidence import Figure
 from montecarlo.claims.figures.usual import picture
 from montecarlo.figures.bracket import plot_bracket
 from montecarlo.language import speaking
-from montecarlo.plotting.canvas import add_legend, canvas, fonts, plotted_data, save
+from montecarlo.plotting.canvas import add_legend, canvas, fonts, save
 from montecarlo.report import checks, documents
 from montecarlo.report.folder import check_folder, replacing
+from montecarlo.report.plotted import plotted_data, round_off
 from montecarlo.tables import csv_text
 from theory.problems.files import problem_text
 
@@ -69,11 +70,12 @@ def _write_figure(figure: Figure, folder: Path) -> Path:
     png, pdf, data = (folder / f"{figure.name}.{kind}" for kind in ("png", "pdf", "csv"))
     with canvas(figure.panels) as (drawing, axes):
         figure.draw(*axes)
+        data.write_text(csv_text(plotted_data(drawing)), encoding="utf-8", newline="\n")
+        round_off(drawing)
         add_legend(drawing)
         save(drawing, png)
         drawing.set_layout_engine("none")  # laid out once, for both formats
         save(drawing, pdf)
-        data.write_text(csv_text(plotted_data(drawing)), encoding="utf-8", newline="\n")
     return png
 
 

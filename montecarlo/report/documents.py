@@ -13,7 +13,7 @@ import jinja2
 from montecarlo import typeset
 from montecarlo.brackets.result import Bracket
 from montecarlo.claims import CLAIMS, SECTIONS, Outcome, Verification
-from montecarlo.claims.verdicts import ALPHA
+from montecarlo.claims.verdicts import ALPHA, WORST_FIRST
 from montecarlo.language import current, lessons, tr
 from montecarlo.plotting.marks import class_name
 from montecarlo.report import checks, markup
@@ -63,7 +63,7 @@ def of_bracket(found: Bracket) -> str:
 
 def page(text: str, folder: Path) -> str:
     body = markup.as_html(text, folder)
-    for verdict in ("holds", "refuted", "not-converged", "inconclusive", "skipped"):
+    for verdict in (*WORST_FIRST, "skipped"):
         body = body.replace(
             f"<strong>{tr(verdict)}</strong>", f'<strong class="{verdict}">{tr(verdict)}</strong>'
         )

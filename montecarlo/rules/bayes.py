@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from montecarlo.rules.rule import Decisions, Rule, Samples, marked
+from montecarlo.rules.rule import Decisions, Rule, Samples
 from theory import Array, Integral, Problem
 
 
@@ -16,12 +16,11 @@ class Bayes(Rule):
     trains = False
 
     def decide_all(self, samples: Samples, variants: Sequence[Self]) -> Iterable[Decisions]:
-        return [
-            Decisions(marked(_best(samples.posterior, samples.problem), samples.problem.classes))
-        ]
+        return [Decisions(self.settled(samples.posterior, samples.problem).T)]
 
     def settled(self, eta: Array, problem: Problem) -> Array:
-        return _best(eta, problem)[..., None] == np.arange(problem.classes)
+        costs = eta @ np.array(problem.loss) if problem.loss else -eta
+        return costs.argmin(axis=-1)[..., None] == np.arange(problem.classes)
 
     def formula(self, eta: Array, problem: Problem) -> Array:
         """No label noise can mislead it."""
@@ -32,7 +31,3 @@ class Bayes(Rule):
 
     def finite(self, problem: Problem, n: int) -> Integral:
         return self.limit(problem)
-
-
-def _best(eta: Array, problem: Problem) -> Array:
-    return (eta @ np.array(problem.loss)).argmin(axis=-1) if problem.loss else eta.argmax(axis=-1)

@@ -7,12 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.random import Generator
 
+from montecarlo import neighbours
 from montecarlo.rules.labels import REJECTED
 from montecarlo.rules.nearest import Nearest
 from montecarlo.rules.rule import Decisions, Samples, marked
 from montecarlo.rules.stored import Stored
 from montecarlo.rules.vote import Vote
-from montecarlo.rules.voting import fresh_keys
+from montecarlo.rules.voting import decide, fresh_keys
 from theory import Array, InputError, Problem, edited_posterior
 
 # The rows that a round judged, and its verdict on each; or None, with too few points to judge by.
@@ -42,6 +43,11 @@ class Editing(Nearest):
 
     def judge(self, x: Array, y: Array, rng: Generator) -> Verdicts:
         raise NotImplementedError
+
+    def verdicts(self, x: Array, y: Array, judged: Array | None, rng: Generator) -> Array:
+        """Of these judges on other points, or with none on each other."""
+        keys = fresh_keys(len(x if judged is None else judged), rng)
+        return decide(neighbours.Index(x, metric=self.metric), y, judged, self.vote, keys)
 
     def check_judges(self, n: int) -> None:
         raise NotImplementedError
@@ -112,9 +118,8 @@ class Editing(Nearest):
             kept.append(len(labels) / len(x))
             if len(labels):
                 model = Stored().store(pick(x, survivors), labels, classes, super().vote)
-                chances.append(
-                    marked(model.decide(queries, fresh_keys(len(queries), rng)), classes)
-                )
+                decided = model.decide(queries, fresh_keys(len(queries), rng))
+                chances.append(marked(decided, classes))
             else:
                 chances.append(np.ones((classes, len(queries)), bool))
         collapsed = stalled | (np.array(kept) == 0)

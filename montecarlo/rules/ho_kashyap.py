@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 
 from montecarlo.rules.linear import Linear, from_first_point
-from montecarlo.rules.parameters import Parameter
+from montecarlo.rules.parameters import Parameter, Passes
 from theory import Array
 from theory.linear import signed
 
@@ -23,7 +23,7 @@ class HoKashyap(Linear):
     name = "ho-kashyap"
     measures = ("updates", "converged", "proved")
 
-    passes: Annotated[int, Parameter("The most passes through the sample.", 1, 10**9)] = 1000
+    passes: Passes = 1000
     rho: Annotated[float, Parameter("How fast Ho-Kashyap's margins grow.", 0, 1, open=True)] = 0.5
 
     def train_all(self, x: Array, y: Array, classes: int) -> dict[str, Any]:

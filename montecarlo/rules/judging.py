@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo import neighbours
 from montecarlo.limits import check_k
-from montecarlo.rules import voting
 from montecarlo.rules.editing import Editing, Verdicts, pick
 from theory import Array, InputError
 
@@ -23,16 +21,9 @@ class Judged(Editing):
         if not (size := self._judged(len(y))):
             return None
         if self._ratio is None:
-            keys = voting.fresh_keys(size, rng)
-            return np.arange(size), voting.decide(
-                neighbours.Index(x, metric=self.metric), y, None, self.vote, keys
-            )
+            return np.arange(size), self.verdicts(x, y, None, rng)
         edited, reference = np.split(rng.permutation(len(y)), [size])
-        judges, keys = (
-            neighbours.Index(pick(x, reference), metric=self.metric),
-            voting.fresh_keys(size, rng),
-        )
-        return edited, voting.decide(judges, y[reference], pick(x, edited), self.vote, keys)
+        return edited, self.verdicts(pick(x, reference), y[reference], pick(x, edited), rng)
 
     def _judged(self, n: int) -> int:
         """How many of n points a round judges; 0 if they would have fewer than k judges."""

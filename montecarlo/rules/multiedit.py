@@ -5,8 +5,6 @@ from typing import Annotated
 import numpy as np
 from numpy.random import Generator
 
-from montecarlo import neighbours
-from montecarlo.rules import voting
 from montecarlo.rules.editing import Editing, Verdicts, pick
 from montecarlo.rules.parameters import Parameter, Rounds
 from theory import Array, InputError
@@ -29,11 +27,7 @@ class Multiedit(Editing):
         points, decided = [pick(x, rows) for rows in dealt], np.empty_like(y)
         for part, own in enumerate(points):
             after = (part + 1) % parts
-            judges, keys = (
-                neighbours.Index(points[after], metric=self.metric),
-                voting.fresh_keys(len(own), rng),
-            )
-            decided[part::parts] = voting.decide(judges, y[dealt[after]], own, self.vote, keys)
+            decided[part::parts] = self.verdicts(points[after], y[dealt[after]], own, rng)
         return order, decided
 
     def check_judges(self, n: int) -> None:

@@ -75,4 +75,5 @@ def swept_parameters(rule: Any) -> dict[str, Parameter]:
 K = Annotated[int, Parameter("Neighbours.", *RANGES["k"])]
 Quorum = Annotated[int | None, Parameter("Votes needed; by default k.", 0, 10**9, otherwise="k")]
 Rounds = Annotated[int | None, Parameter("Rounds of editing.", 0, 1000)]
+Passes = Annotated[int, Parameter("The most passes through the sample.", 1, 10**9)]
 RATIO = Parameter("Reference set ÷ edited set, or inf for independent judges.", 1e-9)

@@ -7,7 +7,7 @@ import numpy as np
 from montecarlo import neighbours
 from montecarlo.neighbours.jit import kernel
 from montecarlo.rules.linear import Linear
-from montecarlo.rules.parameters import Parameter
+from montecarlo.rules.parameters import Parameter, Passes
 from theory import Array
 from theory.linear import signed
 
@@ -21,7 +21,7 @@ class Perceptron(Linear):
     name = "perceptron"
     measures = ("updates", "converged")
 
-    passes: Annotated[int, Parameter("The most passes through the sample.", 1, 10**9)] = 1000
+    passes: Passes = 1000
     batch: Annotated[bool, Parameter("Whether the perceptron updates once in a pass.")] = False
     step: Annotated[float, Parameter("The perceptron's first step.", 0, open=True)] = 1.0
     decay: Annotated[float, Parameter("Pass t steps by step / t^decay.", 0, 1)] = 0.0
@@ -30,17 +30,15 @@ class Perceptron(Linear):
     def train_all(self, x: Array, y: Array, classes: int) -> dict[str, Any]:
         (samples, n, d), width, parts = x.shape, neighbours.simd.LANES, []
         path = np.empty((self.trace if samples == 1 else 0, d + 1))
+        schedule = self.batch, self.passes, self.step, self.decay
         for first in range(0, samples, width):
             some, lanes = slice(first, first + width), min(width, samples - first)
             # With fewer samples than lanes, the idle lanes read on into the next axis.
             points = np.zeros((n + width, d + 1, lanes))
             points[:n] = np.moveaxis(signed(x[some], y[some]), 0, -1)
-            a, steps, wrong = _train(
-                points, n, self.batch, self.passes, self.step, self.decay, path
-            )
-            parts.append(
-                (a.T[:lanes], steps[:lanes].astype(int), wrong >> np.arange(lanes) & 1 == 0)
-            )
+            a, steps, wrong = _train(points, n, *schedule, path)
+            converged = wrong >> np.arange(lanes) & 1 == 0
+            parts.append((a.T[:lanes], steps[:lanes].astype(int), converged))
         weights, updates, converged = map(np.concatenate, zip(*parts, strict=True))
         trace = [path[: updates[0]]]
         return {"weights": weights, "updates": updates, "converged": converged, "trace": trace}
@@ -66,11 +64,8 @@ def _train(
             if wrong and rate:
                 rates = simd.where(wrong, simd.splat(rate), 0)
                 for j in range(axes):
-                    simd.store(
-                        a,
-                        (j, 0),
-                        simd.fma(simd.load(points, (i, j, 0)), rates, simd.load(a, (j, 0))),
-                    )
+                    stepped = simd.fma(simd.load(points, (i, j, 0)), rates, simd.load(a, (j, 0)))
+                    simd.store(a, (j, 0), stepped)
             moved = (erred if i == n - 1 else 0) if batch else wrong
             if moved and rate:
                 updates = simd.where(moved, updates + 1, updates)

@@ -50,15 +50,11 @@ def weigh(
 ) -> Array:
     """Each class's votes at each query, for any vote."""
     counts = np.empty((len(queries), classes))
-    _poll(
-        index,
-        labels,
-        classes,
-        queries,
-        vote,
-        keys,
-        lambda rows, own: counts.__setitem__(rows, own.T),
-    )
+
+    def keep(rows: Array, own: Array) -> None:
+        counts[rows] = own.T
+
+    _poll(index, labels, classes, queries, vote, keys, keep)
     return np.ascontiguousarray(counts.T)
 
 
@@ -124,9 +120,8 @@ def _poll(
             weights[tied] *= apart[tied] < radius[tied]
             counts = _weighted(found, labels, weights, classes)
             if len(tied):
-                counts[:, tied] += (
-                    edge[tied] * at_distance(asked[tied], found[tied, 0], radius[tied, 0]).T
-                )
+                shell = at_distance(asked[tied], found[tied, 0], radius[tied, 0])
+                counts[:, tied] += edge[tied] * shell.T
         if queries is None:
             counts[labels[rows], np.arange(len(rows))] -= 1
         use(rows, counts)
@@ -137,9 +132,8 @@ def _poll(
     elif vote.all_tied:
         index.search(queries, min(k + 1, index.size), by_distance, ordered=True, width=classes)
     else:
-        index.search(
-            queries, k, plainly if vote.is_plain else by_distance, keys, width=classes // 8
-        )
+        visit = plainly if vote.is_plain else by_distance
+        index.search(queries, k, visit, keys, width=classes // 8)
 
 
 def closeness(distances: Array) -> Array:

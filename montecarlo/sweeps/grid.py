@@ -78,27 +78,21 @@ def _at_sizes(
     named: Named, points: list[dict[str, Any]], sizes: Sequence[int]
 ) -> Iterator[tuple[int, Rule, dict[str, str]]]:
     """The rule at each size and point, and the formula if its k is a function of n."""
-    formulas = [
-        _k_of_n((named.settings | point).get("k")) if named.parameters else None for point in points
-    ]
-    fixed = [
-        None if of_n else named.made(point) for point, of_n in zip(points, formulas, strict=True)
-    ]
+    formulas = [_k_of_n(named, point) for point in points]
+    fixed = [None if f else named.made(point) for point, f in zip(points, formulas, strict=True)]
     for size, (point, of_n, rule) in product(sizes, zip(points, formulas, fixed, strict=True)):
         if rule:
             yield size, rule, {}
-        elif of_n:
-            name = getattr(of_n, "text", None) or of_n.__name__
-            if not (size and math.isfinite(k := float(of_n(size)))):
-                raise InputError(f"k = {name} needs an n at which it is a number")
-            yield (
-                size,
-                named.made(point | {"k": max(2 * math.floor(k / 2) + 1, 1)}),
-                {"k_of_n": name},
-            )
+            continue
+        name = getattr(of_n, "text", None) or of_n.__name__
+        if not (size and math.isfinite(k := float(of_n(size)))):
+            raise InputError(f"k = {name} needs an n at which it is a number")
+        odd = max(2 * math.floor(k / 2) + 1, 1)
+        yield size, named.made(point | {"k": odd}), {"k_of_n": name}
 
 
-def _k_of_n(k: Any) -> Any:
+def _k_of_n(named: Named, point: dict[str, Any]) -> Any:
+    k = (named.settings | point).get("k") if named.parameters else None
     if isinstance(k, str):
         return Expression(k, "n")
     return k if callable(k) else None

@@ -61,9 +61,8 @@ class ResultsTable:
                 raise InputError(f"{self._path} has two columns named {column!r}")
             if column in spelt:
                 places[column] = spelt.index(column)
-        if missing := [
-            c for c in ("format", *CELL, "error", *RUN) if c not in (*places, "target_of")
-        ]:
+        needed = (c for c in ("format", *CELL, "error", *RUN) if c != "target_of")
+        if missing := [c for c in needed if c not in places]:
             raise InputError(
                 f"{self._path} is not a bayesgap results file: no {missing[0]!r} in its header"
             )
@@ -93,11 +92,8 @@ class ResultsTable:
             raise InputError(f"{place} has no {blank[0]}")
         for column, digits in re.findall(r"(\w+)=(0x[\da-f]{1,90})\b", row.pop(EXACT, None) or ""):
             shown, exact = row.get(column), int(digits, 16)
-            if (
-                isinstance(shown, int)
-                and "e" in texts[column].lower()
-                and abs(shown - exact) < exact / 10
-            ):
+            near = isinstance(shown, int) and abs(shown - exact) < exact / 10
+            if near and "e" in texts[column].lower():
                 row[column] = exact
         return row | {"format": FORMAT}
 
@@ -110,9 +106,8 @@ class ResultsTable:
                 found[key] = row
                 for name in places.keys() - self._places.keys():
                     with suppress(ValueError, IndexError):  # then the column is the user's
-                        found[key] = found[key] | {
-                            name: _value(float, line.fields[places[name]], self._mark)
-                        }
+                        value = _value(float, line.fields[places[name]], self._mark)
+                        found[key] = found[key] | {name: value}
         return found
 
     def own_columns(self) -> dict[str, list[Any]]:

@@ -28,14 +28,8 @@ MOST_PLURALITY = 5000  # votes among many classes, whose limit is worth a sweep'
 # These say which cell a row is, and which run it came from.
 CELL = {"problem": str, "rule": str, "n": int, "k": int, "m": int, "quorum": int, "ratio": float}
 CELL |= {"parts": int, "settings": str}
-RUN = {
-    "engine": str,
-    "seed": int,
-    "target_se": float,
-    "target_of": str,
-    "repeats": int,
-    "queries": int,
-}
+RUN = {"engine": str, "seed": int, "target_se": float, "target_of": str}
+RUN |= {"repeats": int, "queries": int}
 RUN |= {"counts": str, "versus": str, "problem_id": str, "rule_id": str}
 # Every results file has these. What else is swept or measured gets a column when it is needed.
 COLUMNS: dict[str, type] = {
@@ -100,9 +94,8 @@ def row_of(result: Result) -> Row:
     for name, estimate in estimates.items():
         if name in (*INTERVALS, *LATER):
             least, most = RANGES.get(name, (0.0, 1.0))
-            row[f"{name}_low"], row[f"{name}_high"] = (
-                min(max(x, least), most) for x in estimate.interval()
-            )
+            low, high = (min(max(end, least), most) for end in estimate.interval())
+            row[f"{name}_low"], row[f"{name}_high"] = low, high
         if name == "collapsed":
             row[name] = round(estimate.value * result.units)
         else:
@@ -118,10 +111,8 @@ def row_of(result: Result) -> Row:
     if applies := limit is not None and cell.rule.limit_applies(cell.problem, cell.n):
         row["theory_upper"] = _upper_bound(cell.rule, cell.problem)
     if cell.problem.loss:
-        row |= {
-            "theory_risk": row.get("theory_risk"),
-            "bayes_risk": float(cell.problem.bayes_risk.value),
-        }
+        row.setdefault("theory_risk", None)
+        row["bayes_risk"] = float(cell.problem.bayes_risk.value)
     row |= ENGINES[cell.engine].work(cell, result.precision, result.units)
     return row | {
         "bayes": float(cell.problem.bayes.value),

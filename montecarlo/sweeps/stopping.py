@@ -102,13 +102,8 @@ class Series:
 
     def _report(self, units: float, share_done: float) -> None:
         self.share_done, worked = share_done, self._pace * units
-        if (
-            self.cells
-            and worked > PILOT
-            and self._added > self._threads
-            and not self._warned
-            and self.precision.budget == np.inf
-        ):
+        known = worked > PILOT and self._added > self._threads
+        if known and self.cells and not self._warned and self.precision.budget == np.inf:
             total = worked / share_done / self._threads
             if total > LONG:
                 self._warned = True

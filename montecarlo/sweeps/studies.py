@@ -48,16 +48,11 @@ def slopes(table: Any) -> list[Row]:
         points = {n: each for n, each in points.items() if each.value > RESOLVED * each.se}
         if len(points) > 1:
             slope = _fitted(list(points), list(points.values()))
+            low, high = slope.interval()
             found.append(
                 _named(own[0], "k")
                 | {"of": "gap to the limit" if to_limit else "excess", "slope": slope.value}
-                | dict(
-                    zip(
-                        ("slope_se", "slope_low", "slope_high"),
-                        (slope.se, *slope.interval()),
-                        strict=True,
-                    )
-                )
+                | {"slope_se": slope.se, "slope_low": low, "slope_high": high}
                 | {"n_from": min(points), "n_to": max(points)}
             )
     return found
@@ -92,10 +87,8 @@ def _fixed_k(table: Any) -> list[Row]:
 
 def _series(rows: Iterable[Row], but: set[str]) -> Iterator[list[Row]]:
     """Rows that differ in nothing else. A rule that rejects has no best k by its error alone."""
-    keys, groups = (
-        [key for key in (*CELL, *RUN) if key not in {*but, "engine", "rule_id"}],
-        dict[Any, list[Row]](),
-    )
+    keys = [key for key in (*CELL, *RUN) if key not in {*but, "engine", "rule_id"}]
+    groups: dict[Any, list[Row]] = {}
     for row in rows:
         if row["reject"] is None or "k" not in but:
             groups.setdefault(tuple(row.get(key) for key in keys), []).append(row)

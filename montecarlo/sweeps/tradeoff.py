@@ -9,7 +9,7 @@ from montecarlo.sweeps.grid import listed
 from montecarlo.sweeps.rows import Row
 from theory import ChowCurve, InputError, Problem, chow_risk, load_problem, machine, risk
 from theory.finite import finite_rates, has_finite_theory
-from theory.rejecting import quorums, rates_by_quorum
+from theory.rejecting import limits_by_quorum, quorums, rates_by_quorum
 
 
 def best_reject_rule(
@@ -72,12 +72,12 @@ def _best(problem: Problem, rows: list[Row], goal: float, by_cost: bool) -> Row:
 
 def _exact_rows(problem: Problem, n: int | None, k: int) -> list[Row]:
     """One integral serves every quorum."""
-    rates = partial(rates_by_quorum, k=k)
-    found = finite_rates(problem, n, k, rates) if n else problem.expect(lambda eta: rates(eta, eta))
+    if n is None:
+        found = limits_by_quorum(problem, k)
+    else:
+        found = finite_rates(problem, n, k, partial(rates_by_quorum, k=k)).value.reshape(-1, 2)
     cell = {"problem": problem.name, "rule": "reject", "n": n, "k": k}
     return [
         cell | {"quorum": quorum, "error": error, "reject": reject}
-        for quorum, (error, reject) in zip(
-            quorums(k), found.value.reshape(-1, 2).tolist(), strict=True
-        )
+        for quorum, (error, reject) in zip(quorums(k), found.tolist(), strict=True)
     ]

@@ -44,7 +44,10 @@ class Atoms:
 
     @cached_property
     def content(self) -> tuple[Any, ...]:
-        return "atoms", digest(self.points.tobytes(), self.probabilities.tobytes())
+        """Without the chances' last digits, in which processors differ."""
+        mantissas, exponents = np.frexp(self.probabilities)
+        chances = np.ldexp(mantissas.round(10), exponents)
+        return "atoms", digest(self.points.tobytes(), chances.tobytes())
 
     @cached_property
     def axes(self) -> tuple[Axis, ...]:

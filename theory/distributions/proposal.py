@@ -55,7 +55,7 @@ class Proposal:
         x, weights, posterior = self.weigh(x, exp)
         # No rule need be run far out where the problem has no mass.
         if len(lost := np.flatnonzero(~(weights > WEIGHTLESS))):
-            kept = np.nanargmax(weights)
+            kept = np.argmax(weights > np.nanmax(weights) / 3)  # rounding would pick among equals
             x[lost], posterior[lost], weights[lost] = x[kept], posterior[kept], 0
         return Weighted(x, weights, posterior)
 

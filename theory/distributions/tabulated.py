@@ -67,9 +67,8 @@ class Tabulated:
             hair = np.maximum(1e-12 * width, np.spacing(abs(middle)))
             ends = self._heights(np.c_[start + hair, stop - hair])
             off = abs(ends * width[:, None] - np.c_[mass - slope, mass + slope]).max(axis=1) / 10
-            loose = (off > np.minimum(MISPLACED, MISPLACED_SHARE * mass)) & (
-                off > NEGLIGIBLE + self._noise * width
-            )
+            loose = off > np.minimum(MISPLACED, MISPLACED_SHARE * mass)
+            loose &= off > NEGLIGIBLE + self._noise * width
             loose &= (width > 8 * np.spacing(abs(middle))) & (halvings_left > 0)
             done.append(np.array([start, stop, mass, first])[:, ~loose])
             if not loose.any():

@@ -58,10 +58,8 @@ def against_rounds(lab: Lab, problem: Problem) -> Figure:
         for rule, name in names.items()
     }
     reached = [m for m in rounds if lab.reaches(problem, "holdout", m=m, ratio="inf")]
-    work, huge = (
-        {"engine": "local", "gap": True, "repeats": 2, "queries": 64},
-        sizes_for(problem.dim)[0],
-    )
+    work = {"engine": "local", "gap": True, "repeats": 2, "queries": 64}
+    huge = sizes_for(problem.dim)[0]
     independent = [
         lab.errors(problem, "holdout", huge, m=m, ratio="inf", **work)[0] for m in reached
     ]

@@ -13,6 +13,7 @@ from montecarlo.engines.local.surroundings import has_exact_envelopes
 from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
+from montecarlo.rules.knn import KNN
 from theory import Array, Problem
 from theory.nearest import too_few_in_ball
 
@@ -52,9 +53,7 @@ def convergence(lab: Lab, example: str | Problem, name: str, k: int = 1) -> Figu
 
     def draw(left: Axes, right: Axes) -> None:
         if k == 1 or problem.classes == 2:
-            upper = (
-                theory.cover_hart(bayes, problem.classes) if k == 1 else theory.knn_bound(bayes, k)
-            )
+            upper = KNN(k).bounds(problem, None)["upper"]
             marks.bound(left, None, upper, tr("upper bound on the limit"))
         marks.limit(left, None, limit, tr("limit"))
         marks.bayes(left, None, bayes)
@@ -91,11 +90,7 @@ def boundary(x: Array, y: Array, pieces: dict[tuple[int, int], Array]) -> Figure
         for number, ends in enumerate(pieces.values(), 1):
             marks.limit(ax, ends[:, 0], ends[:, 1], tr("piece of a bisector"))
             start, stop = sorted(ends, key=np.linalg.norm)
-            step = (
-                min(np.linalg.norm(stop - start) / 2, 1)
-                * (stop - start)
-                / np.linalg.norm(stop - start)
-            )
+            step = (stop - start) / max(np.linalg.norm(stop - start), 2)
             box = {"boxstyle": "circle,pad=0.12", "fc": "white", "ec": marks.accent()}
             ax.text(*start + step, number, ha="center", va="center", size=12, bbox=box, zorder=5)
         marks.points(ax, x, y, size=110)

@@ -9,18 +9,17 @@ from montecarlo.language import tr
 from montecarlo.plotting import marks
 from montecarlo.plotting.marks import Axes
 from theory import ChowCurve, Problem
-from theory.rejecting import rates_by_quorum
+from theory.rejecting import limits_by_quorum
 
 
 def trade_off(lab: Lab, problem: Problem, chow: ChowCurve) -> Figure:
     results = lab.sweep(problem, "reject", 200, k=9, quorum=range(5, 10), repeats=200, queries=200)
-    limits = {k: problem.expect(lambda eta, k=k: rates_by_quorum(eta, eta, k)) for k in (3, 9)}
+    limits = {k: limits_by_quorum(problem, k) for k in (3, 9)}
 
     def draw(left: Axes, right: Axes) -> None:
         mc.plot_reject(problem, k=list(limits), ax=left)
         marks.bayes(right, chow.costs, chow.risks, tr("Chow's rule"))
-        for series, limit in enumerate(limits.values()):
-            rates = limit.value.reshape(-1, 2)
+        for series, rates in enumerate(limits.values()):
             best = np.min(rates[:, :1] + rates[:, 1:] * chow.costs, axis=0)
             right.plot(chow.costs, best, color=marks.colour(series), dashes=marks.dashes(series))
         rejects, errors = ([r.estimates[rate] for r in results] for rate in ("reject", "error"))

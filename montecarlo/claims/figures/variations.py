@@ -6,6 +6,7 @@ import numpy as np
 
 import theory
 from montecarlo.claims.evidence import Figure
+from montecarlo.claims.figures.usual import POSTERIORS, RARER
 from montecarlo.claims.lab import Lab
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import power, tr
@@ -20,13 +21,10 @@ from theory.weights import samworth_total
 
 def weighted_limits() -> Figure:
     def draw(ax: Axes) -> None:
-        r = np.linspace(0, 0.5, 51)
         for variant, weights in enumerate(([1], [5, 4, 3, 2, 1], [1] * 5)):
-            errors, name = (
-                theory.weighted_error(np.c_[1 - r, r], weights),
-                ", ".join(map(str, weights)),
-            )
-            marks.limit(ax, r, errors - r, tr("weights {weights}", weights=name), variant)
+            label = tr("weights {weights}", weights=", ".join(map(str, weights)))
+            excess = theory.weighted_error(POSTERIORS, weights) - RARER
+            marks.limit(ax, RARER, excess, label, variant)
         marks.bayes(ax, None, 0)
         ax.set(xlabel=tr("posterior of the rarer class, r"), ylabel=tr("error above r"))
 

@@ -123,12 +123,10 @@ def _block_size(cell: Cell) -> int:
     """The most queries at once: their neighbours must fit the cache, and a block be brief."""
     if cell.vote.edits:
         points, work = cell.vote.k, draws(cell)
+    elif on_balls(cell):
+        points = work = CANDIDATES * len(cell.vote.runs(SHELLS))
     else:  # the same for all that share their draws
-        points = work = (
-            CANDIDATES * len(cell.vote.runs(SHELLS))
-            if on_balls(cell)
-            else span_of(cell.vote.k).stop // 2
-        )
+        points = work = span_of(cell.vote.k).stop // 2
     numbers = points * (cell.problem.dim + cell.problem.classes)
     return int(np.clip(min(2**21 // numbers, 2**21 // work), 16, LAST_BLOCK))
 
@@ -144,11 +142,9 @@ def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:
     # A sampled integral errs by chance, so in a sweep it takes the run's seed like any other draw.
     # Fixed work takes it as far as a typical gap's noise, about 0.01 for each query.
     se = precision.se or 0.01 / np.sqrt(precision.repeats * precision.queries)
-    effort = (
-        None
-        if cell.gap or precision.of_excess
-        else Effort(max(1.5 * se, FULL.accuracy), seed=precision.seed)
-    )
+    effort = None
+    if not (cell.gap or precision.of_excess):
+        effort = Effort(max(1.5 * se, FULL.accuracy), seed=precision.seed)
     rates = _controls(cell.problem, _control(cell), effort)
     return dict(zip(cell.rates, rates, strict=True))
 
@@ -248,9 +244,5 @@ def units_needed(cell: Cell, precision: Precision) -> float:
 
 
 def memory(cell: Cell, precision: Precision) -> float:
-    return (
-        64
-        * _block_size(cell)
-        * (CANDIDATES if on_balls(cell) else cell.vote.k + 4)
-        * (cell.problem.dim + cell.problem.classes)
-    )
+    points = CANDIDATES if on_balls(cell) else cell.vote.k + 4
+    return 64 * _block_size(cell) * points * (cell.problem.dim + cell.problem.classes)

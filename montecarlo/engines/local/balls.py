@@ -56,9 +56,8 @@ def shares_about(mixture: Mixture, n: int, sizes: list[int], x: Array, rng: Gene
     whole = outside.ravel() == 0  # where k = n
     x, log_odds = np.tile(x, (len(sizes), 1)), np.log(inside.ravel() / (outside.ravel() + whole))
     joint = np.where(whole, mixture.priors[:, None], _masses_of_ball(mixture, x, log_odds))
-    shells = np.diff(joint.T.reshape(len(sizes), -1, mixture.classes), axis=0, prepend=0).clip(
-        1e-300
-    )
+    balls = joint.T.reshape(len(sizes), -1, mixture.classes)
+    shells = np.diff(balls, axis=0, prepend=0).clip(1e-300)
     return shells / shells.sum(axis=2, keepdims=True)
 
 

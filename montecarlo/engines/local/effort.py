@@ -59,11 +59,8 @@ def draws(cell: Cell) -> float:
 
 @lru_cache(maxsize=1024)
 def _editing_draws(problem: Problem, vote: Vote) -> float:
-    eta, k, quorum = (
-        problem.observed(problem.posterior(problem.sample(64, 0)[0])),
-        vote.k,
-        vote.quorum,
-    )
+    eta = problem.observed(problem.posterior(problem.sample(64, 0)[0]))
+    k, quorum = vote.k, vote.quorum
     if quorum:  # a rejected point is kept, so few are lost
         return float(np.mean((k + 1) / (1 - reject_rates(eta, k, quorum)[:, 0])))
     cost = np.ones(len(eta))

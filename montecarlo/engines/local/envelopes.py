@@ -92,17 +92,8 @@ def parts_of(mixture: Mixture) -> Parts:
             frames[j], roots, _ = np.linalg.svd(np.linalg.cholesky(component.cov))
             variances[j] = roots**2
     table = np.ascontiguousarray(np.concatenate(pieces))
-    return Parts(
-        mixture.weights,
-        centres,
-        turned,
-        frames,
-        variances,
-        spans[0],
-        spans[1],
-        table,
-        np.array(holders),
-    )
+    (starts, stops), balls = spans, np.array(holders)
+    return Parts(mixture.weights, centres, turned, frames, variances, starts, stops, table, balls)
 
 
 @lru_cache(maxsize=64)

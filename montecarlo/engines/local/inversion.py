@@ -20,10 +20,8 @@ class Inversion:
         self._x, self._rng = x, rng
         # For each side and query: the mass beyond the last point drawn, and the mass behind it.
         tails = np.array([(axis.cdf(x), axis.sf(x)) for axis in self._axes]).clip(0, 1)
-        self._beyond, self._behind = (
-            tails.reshape(-1, len(x)),
-            tails[:, ::-1].reshape(-1, len(x)).copy(),
-        )
+        self._beyond = tails.reshape(-1, len(x))
+        self._behind = tails[:, ::-1].reshape(-1, len(x)).copy()
         chances = (np.repeat(mixture.weights, 2)[:, None] * self._beyond).T
         self._left = _counts(n, chances / chances.sum(axis=1, keepdims=True), rng).T.copy()
         self._offsets = np.empty_like(self._beyond)

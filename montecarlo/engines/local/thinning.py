@@ -27,6 +27,7 @@ POINTS, INNER, LAID, CANDIDATES, KEPT, WANTED, GUESS = range(7)
 # A query may find no point until its ball touches a far box, and then so many at one distance that
 # floats cannot order them. It makes do with a smaller sample, whose nearest lie at the same spot.
 MOST_WASTE = 1e4  # candidates for each point wanted; √(πd) is usual
+APART = 1 + 1e-9  # the least ratio of two radii that count as different
 MOST_DRAWN = 1e9  # points that finish a sample; more means that the shells have gone wrong
 
 
@@ -84,9 +85,8 @@ class Thinning:
 
     def _under_the_density(self, rows: Array, found: Array, ends: Array) -> tuple[Array, Array]:
         points = self._x[rows].repeat(np.diff(ends), axis=0) + found
-        density, bound = (
-            law.density_and_posterior(points)[0] for law in (self._mixture, bound_on(self._mixture))
-        )
+        density, _ = self._mixture.density_and_posterior(points)
+        bound, _ = bound_on(self._mixture).density_and_posterior(points)
         kept = self._rng.standard_exponential(len(points)) > bound - density
         return found[kept], np.r_[0, np.cumsum(kept)][ends]
 
@@ -160,13 +160,15 @@ def _next_shell(parts: Parts, state: Array, shell: Shell) -> float:
             inside += shell.masses[j] / waste
             growth += shell.masses[j] / waste * tilt * r2
         miss, slope = math.log(max(inside, 1e-300) / wanted), max(growth / max(inside, 1e-300), 0.3)
-        if abs(miss) < tolerance or step == 199 or (miss > 0 and r2 < low * (1 + 1e-9)):
+        if abs(miss) < tolerance or step == 199 or (miss > 0 and r2 < low * APART):
             break
         low, high = (r2, high) if miss < 0 else (low, r2)
-        # Newton's step in logarithms, or a bisection where that leaves the bracket.
+        # Newton's step in logarithms, or a bisection where that leaves the bracket. A full step
+        # back lands on its end, and rounding must not decide on which side.
         proposal = r2 * math.exp(min(max(-miss / slope, -5), 5))
-        if not low < proposal < high or (step > 8 and low > 0 and high < np.inf):
-            proposal = math.sqrt(low) * math.sqrt(high) if high > low * (1 + 1e-9) else high
+        within = low * APART < proposal < high / APART
+        if not within or (step > 8 and low > 0 and high < np.inf):
+            proposal = math.sqrt(low) * math.sqrt(high) if high > low * APART else high
         for j in range(len(parts.weights)):
             shell.tilts[j] *= r2 / proposal
         r2 = proposal
