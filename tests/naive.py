@@ -23,8 +23,8 @@ def wilson(x, y, k, quorum=0):
     return np.array([verdict(x[rest], y[rest], x[i], k, quorum) for i, rest in enumerate(others)])
 
 
-def holdout(x, y, order, k, ratio, quorum=0):
-    edited, reference = np.split(order, [round(len(y) / (1 + ratio))])
+def holdout(x, y, k, ratio, quorum=0):
+    edited, reference = np.split(np.arange(len(y)), [round(len(y) / (1 + ratio))])
     return {i: verdict(x[reference], y[reference], x[i], k, quorum) for i in edited}
 
 

@@ -81,7 +81,7 @@ def test_the_band_and_the_bounds_are_the_formulas():
 def test_rejects_are_labelled_by_quorum():
     ax = mc.plot_reject("flat", k=2)
     assert series(ax, "limit, k = 2") == [pytest.approx((0.32, 0.16), abs=1e-4)]
-    assert [text.get_text() for text in ax.texts] == ["2 of 2"]
+    assert [text.get_text() for text in ax.texts] == ["2", "numbers are quorums"]
 
 
 def test_the_bayes_boundary_is_where_it_should_be():

@@ -100,10 +100,16 @@ def test_each_round_against_its_twin(d, classes, k, quorum):
         return dict(zip(*judge(x, y, np.random.default_rng(1), **options), strict=True))
 
     assert verdicts(EditReject(k, quorum).judge) == dict(enumerate(naive.wilson(x, y, k, quorum)))
-    assert verdicts(EditReject(k, quorum, 3).judge) == naive.holdout(x, y, order, k, 3, quorum)
+    assert verdicts(EditReject(k, quorum, 3).judge) == naive.holdout(x, y, k, 3, quorum)
     assert verdicts(multiedit.Multiedit(parts=4).judge) == naive.multiedit(x, y, order, 4)
     for points in (x, x.round()):
         assert condense(points, y).tolist() == naive.condense(points, y)
+
+
+def test_holdout_splits_sorted_rows_at_random():
+    x, y = np.arange(1000.0), np.arange(1000) // 500
+    counts = np.bincount(y[mc.Holdout().fit(x, y).survivors_], minlength=2)
+    assert abs(counts - 250).max() < 40  # five standard deviations
 
 
 def test_repeated_rounds_against_the_twin():

@@ -20,6 +20,7 @@ SHAPES = {
     "heavy": lambda rng, size: rng.standard_cauchy(size) ** 3,
     "grid": lambda rng, size: rng.integers(3, size=size).astype(float),
     "far": lambda rng, size: 1e9 + rng.integers(2**20, size=size) / 2**10,
+    "last bits": lambda rng, size: 1 + rng.permutation(np.prod(size)).reshape(size) * 2.0**-52,
     "two far clusters": lambda rng, size: (
         rng.integers(2, size=(size[0], 1)) * 1e6 + rng.random(size)
     ),

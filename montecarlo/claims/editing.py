@@ -1,7 +1,7 @@
 """Section 5.3: editing, repeated editing and condensing."""
 
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
@@ -172,7 +172,7 @@ def edit_true_limit(lab: Lab) -> Evidence:
     procedure must find the same $h$.
     """
     curves, misses = {}, list[float]()
-    for rule, d in (("holdout", 1), ("wilson", 1), ("holdout", 2)):
+    for rule, d in product(("holdout", "wilson"), (1, 2)):
         problem, jobs = lab.load(f"gaussians:d={d},shift=1"), lab.bench.pool.threads
         lab.bench.say(tr("measuring h for {rule}, d = {d}", rule=rule, d=d))
         curves[rule, d] = mc.ErrorCurve.measure(rule, d, 40_000, 2.2e-4, lab.seed, jobs)

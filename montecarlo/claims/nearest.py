@@ -138,7 +138,9 @@ def cover_hart(lab: Lab) -> Evidence:
     for problem in lab.problems(*examples):
         bayes = problem.bayes
         upper = theory.Integral(theory.cover_hart(bayes.value, problem.classes), 2 * bayes.accuracy)
-        readings = lab.witnessed(problem, "knn", effect=effect_between(upper, bayes))
+        effect = effect_between(upper, bayes)
+        readings = lab.limit(problem, "knn", effect=effect, engine="local")
+        readings += lab.witness(problem, "knn")
         for reading in readings:
             yield reading.at_least(bayes, "P*")
             yield reading.at_most(upper, tr("upper bound"))
@@ -231,11 +233,10 @@ def shared_interval(lab: Lab) -> Evidence:
 
     Integrate the Bayes error, and simulate 1-NN.
     """
-    for c, s, engine in ((3, 0.2, "auto"), (5, 0.5, "local")):
+    for c, s in ((3, 0.2), (5, 0.5)):
         problem = lab.load(f"shared-interval:c={c},s={s}")
         yield Reading(f"{problem.name}: P*", problem.bayes).equals(s, "s")
-        limits = lab.limit(problem, "knn", effect=s / 2, engine=engine)
-        for reading in limits + lab.witness(problem, "knn"):
+        for reading in lab.witnessed(problem, "knn", effect=s / 2):
             yield reading.equals(s, "s")
     caption = tr("Three classes share one interval, and each owns another.")
     yield usual.picture("shared-interval", "shared-interval", caption)

@@ -295,6 +295,7 @@ def main() -> None:
     """Exit with 0 when done, 1 on a surprising verdict, and 2 on bad input."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most of our symbols
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.setswitchinterval(3e-4)  # or a thread in Python keeps those between two kernels waiting
     with messages():
         try:
             add_flags([theory, sweep], sys.argv[1:2])

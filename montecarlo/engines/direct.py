@@ -90,7 +90,7 @@ class Replicates:
         rng, count, law = self.stream("queries"), self.count * self._each, self.problem.law
         if self._cell.counted:
             x, y = self.problem.sample(count, rng)
-            return Weighted(x, UNWEIGHTED, np.eye(self.problem.classes)[y])
+            return Weighted(x, UNWEIGHTED, marked(y, self.problem.classes).T.astype(float))
         if _seeks_errors(self._cell, self._precision):
             return for_queries(self.problem.mixture).draw(count, rng, exp)
         x = self.problem.queries(count, rng)
@@ -219,9 +219,11 @@ def _block_size(cell: Cell, precision: Precision) -> int:
     weight = 1 + d // 12
     if size > LARGE_SAMPLE and not few:  # slow to search, and a few should still share the cores
         weight = max(weight, min(d, 6))
-    usual = min(BLOCK_POINTS / (size * weight), MOST_REPLICATES)
-    wanted = LONGER * usual if few else precision.repeats // BLOCKS_TO_SHARE
-    return max(int(min(max(wanted, usual), LONGER * usual)), 1)
+    fitting = BLOCK_POINTS / (size * weight)
+    usual = min(fitting, MOST_REPLICATES)
+    surely_needed = precision.repeats or units_needed(cell, precision) / 4  # its formula is rough
+    wanted = max(LONGER * usual if few else usual, surely_needed / BLOCKS_TO_SHARE)
+    return max(int(min(wanted, LONGER * fitting)), 1)
 
 
 def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:

@@ -38,9 +38,12 @@ def _error_costs(eta: Array) -> Array:
     """For each class, each query's chance of having another. It is summed, so nothing cancels."""
     if eta.shape[1] == 2:
         return eta.T[::-1].copy()
-    costs = np.zeros(eta.shape[::-1])
-    costs[1:] = eta.T[:-1].cumsum(axis=0)
-    costs[:-1] += eta.T[:0:-1].cumsum(axis=0)[::-1]
+    costs, later = np.zeros(eta.shape[::-1]), np.zeros(len(eta))
+    for label in range(1, len(costs)):  # NumPy's cumsum is slow along so short an axis
+        np.add(costs[label - 1], eta[:, label - 1], out=costs[label])
+    for label in reversed(range(1, len(costs))):
+        later += eta[:, label]
+        costs[label - 1] += later
     return costs
 
 

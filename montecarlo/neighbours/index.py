@@ -134,17 +134,17 @@ class Index:
             first = self.points[:24, 0].tolist()
             return "tree" if few or len(set(first)) < len(first) else "line"
         if k == 1 and n < 200:
-            return "tree"
+            return "tree" if n * d < 1300 else "scan"
+        if d < 5:
+            return "scan" if n < 12 * k * d and not walk.repeat(queries[:, 0]) else "tree"
         if n < 12 * k * d:
             return "scan"
-        if d < 5:
-            return "tree"
-        if each > max(200 * LANES, 8 * d**2):
+        if each > max(60 * LANES, 8 * d**2):
             # How well a tree prunes depends on the data, and this many queries pay for a trial.
             share = walk.share_looked_at(self.tree, queries[:24], k)
             return "scan" if share > 0.12 + 1 / d else "tree"
         few = each < 25 * LANES and self._searches == 1
-        return "scan" if few or n < 30 * 2**d else "tree"
+        return "scan" if few or n < (3 if k == 1 and d < 7 else 30) * 2**d else "tree"
 
     @once
     def _line(self) -> line.Line:

@@ -52,7 +52,7 @@ def bare_kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a step of a kernel's inner loop into its callers."""
+    """Compile a step of an inner loop into its callers. A call would copy every array's header."""
     options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return Kernel(function, forceinline=True, **options)
 

@@ -17,10 +17,18 @@ class Line(NamedTuple):
 
     @classmethod
     def of(cls, points: Array, samples: int) -> "Line":
-        x = np.ascontiguousarray(points).reshape(samples, -1)
+        x = np.ascontiguousarray(points, float).reshape(samples, -1)
         values = np.empty((samples, x.shape[1] + 2))
         rows = np.empty(values.shape, np.int32)
-        return cls(values, rows, _arrange(x, np.argsort(x), values, rows))
+        # A sort is several times faster than an argsort, so each value takes its place along in
+        # its last bits. That misplaces a few close values, which are then moved back.
+        places = (1 << x.shape[1].bit_length()) - 1
+        order = np.empty(x.shape, np.int64)
+        _mark(x.view(np.int64), places, order)
+        order.view(float).sort()
+        if not _arrange(x, order, places, values, rows):
+            _arrange(x, np.argsort(x), places, values, rows)
+        return cls(values, rows, bool((values[:, 1:] > values[:, :-1]).all()))
 
 
 def along(
@@ -36,14 +44,28 @@ def along(
 
 
 @bare_kernel
-def _arrange(x: Array, order: Array, values: Array, rows: Array) -> bool:
-    (samples, n), repeats = x.shape, 0
+def _mark(bits: Array, places: int, marked: Array) -> None:
+    for s in range(len(bits)):
+        for i in range(bits.shape[1]):
+            marked[s, i] = bits[s, i] & ~places | i
+
+
+@bare_kernel
+def _arrange(x: Array, order: Array, places: int, values: Array, rows: Array) -> bool:
+    """By insertion, from nearly the right order. Returns False if it is too far from right."""
+    (samples, n), moves = x.shape, 0
     for s in range(samples):
         values[s, 0], values[s, n + 1] = -np.inf, np.inf
         for i in range(n):
-            values[s, i + 1], rows[s, i + 1] = x[s, order[s, i]], s * n + order[s, i]
-            repeats += values[s, i + 1] == values[s, i]
-    return repeats == 0
+            place, at = order[s, i] & places, i + 1
+            value = x[s, np.uint64(place)]
+            while value < values[s, np.uint64(at - 1)]:
+                values[s, at], rows[s, at] = values[s, at - 1], rows[s, at - 1]
+                at, moves = at - 1, moves + 1
+            values[s, np.uint64(at)], rows[s, np.uint64(at)] = value, s * n + place
+            if moves > x.size:
+                return False
+    return True
 
 
 @bare_kernel

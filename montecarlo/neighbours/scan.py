@@ -69,7 +69,7 @@ def scan(
     blocks: Blocks, points: Array, queries: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to a run of the queries, or UNANSWERED, and their ties."""
-    room = crowded.py_func(k) + BLOCK + 4 * LANES
+    room = shortlist.capacity(k) + BLOCK
     group = Group(
         np.zeros((GROUP, queries.shape[1]), np.float32),
         np.empty((GROUP, queries.shape[1])),
@@ -178,7 +178,7 @@ def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int)
     return m
 
 
-@bare_kernel
+@helper
 def _cut_back_crowded(group: Group, members: int, k: int) -> bool:
     """Returns whether any query is still being answered."""
     busy = False
@@ -189,7 +189,7 @@ def _cut_back_crowded(group: Group, members: int, k: int) -> bool:
     return busy
 
 
-@bare_kernel
+@helper
 def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
     distances, m, size = group.distances[i], group.lengths[i], group.sizes[i]
     score = np.float64(kth_bound(distances, m, k, slack))

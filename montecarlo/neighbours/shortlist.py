@@ -25,6 +25,7 @@ from montecarlo.neighbours.simd import (
 )
 from theory import Array
 
+FEW = 3 * LANES // 2  # neighbours, which a ranking of two vectors can bound closely
 SHORT = 2 * LANES + 8  # a list this short is cheaper to rank than to bisect
 BUCKET = 16  # a longer list is dealt into buckets of about this many before it is ranked,
 LONG = 8 * BUCKET  # and a bucket that is still much longer is heapsorted
@@ -45,13 +46,13 @@ class Scratch(NamedTuple):
 
 
 def capacity(k: int) -> int:
-    return crowded.py_func(k) + 4 * LANES
+    return 3 * k + 32 + 4 * LANES
 
 
 @helper
 def crowded(k: int) -> int:
     """The length at which a list is cut back."""
-    return 3 * k + 32 * (k > 1)
+    return 3 if k == 1 else 2 * k + 8 if k <= FEW else 3 * k + 32
 
 
 @helper
@@ -143,6 +144,9 @@ def keep_nearest(distances: Array, rows: Array, m: int, k: int, keys: Array) -> 
         m = keep_within(distances, rows, m, kth_bound(distances, m, k, 0))
     if m == k:
         return False
+    if k < BUCKET:
+        _insert_nearest(distances, rows, m, k)
+        return True
     farthest, kept = kth_bound(distances, m, m, 0), 0
     for i in range(m):
         keys[i] = rows[i] if distances[i] == farthest else -1
@@ -151,6 +155,16 @@ def keep_nearest(distances: Array, rows: Array, m: int, k: int, keys: Array) -> 
         staying = (load(keys, i) <= last) & leading(m - i)
         kept = offer(distances, rows, kept, load(distances, i), load(rows, i), staying)
     return True
+
+
+@helper
+def _insert_nearest(distances: Array, rows: Array, m: int, k: int) -> None:
+    """Bring the nearest k to the front. Ties come mostly by row, and so move little."""
+    for i in range(1, m):
+        entry, at = (distances[np.uint64(i)], rows[np.uint64(i)]), min(i, k)
+        while at and entry < (distances[np.uint64(at - 1)], rows[np.uint64(at - 1)]):
+            distances[at], rows[at], at = distances[at - 1], rows[at - 1], at - 1
+        distances[np.uint64(at)], rows[np.uint64(at)] = entry
 
 
 @bare_kernel
@@ -225,12 +239,12 @@ def finish(
     distances: Array, rows: Array, m: int, ordered: bool, scratch: Scratch, out: Array
 ) -> bool:
     """Fill `out` with the nearest rows; returns whether the next ties with the farthest of them."""
-    short = (ordered or m > len(out)) and m <= 2 * LANES  # then one ranking both cuts and orders
-    if short and _ranked(distances, rows, np.int64(0), m, scratch.ranks, scratch.rows):
-        for i in range(len(out)):
-            out[i] = scratch.rows[i]
-        return False
-    tied = keep_nearest(distances, rows, m, len(out), scratch.keys)
+    k, tied = len(out), False
+    if ordered or m > k:
+        if m <= 2 * LANES and _ranked(distances, rows, np.int64(0), m, scratch.ranks, scratch.rows):
+            rows, ordered = scratch.rows, False  # one ranking has both cut and ordered it
+        else:
+            tied = keep_nearest(distances, rows, m, k, scratch.keys)
     if ordered:
         write_in_order(distances, rows, scratch, out)
     else:

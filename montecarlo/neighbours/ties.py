@@ -142,9 +142,9 @@ def keys_of(queries: Array, seed: int) -> Array:
         size *= 2
     firsts, copies = np.zeros(size, np.uint32), np.zeros(len(queries), np.uint32)
     for i, query in enumerate(queries):
-        key = _mixed(np.uint64(seed))
+        key = mixed(np.uint64(seed))
         for x in query:
-            key = _mixed(key ^ np.float64(x + 0.0).view(np.uint64))
+            key = mixed(key ^ np.float64(x + 0.0).view(np.uint64))
         keys[i] = key
     for i, key in enumerate(keys):
         slot = np.int64(key >> np.uint64(1)) & (size - 1)
@@ -152,7 +152,7 @@ def keys_of(queries: Array, seed: int) -> Array:
             slot = (slot + 1) & (size - 1)
         if firsts[slot]:
             copies[firsts[slot] - 1] += 1
-            keys[i] = _mixed(key + np.uint64(copies[firsts[slot] - 1]))
+            keys[i] = mixed(key + np.uint64(copies[firsts[slot] - 1]))
         else:
             firsts[slot] = i + 1
     return keys
@@ -166,11 +166,11 @@ def uniforms(keys: Array) -> Array:
 @helper
 def uniform(key: np.uint64, draw: int) -> float:
     """A key's numbered draw from [0, 1)."""
-    return (_mixed(key ^ _mixed(np.uint64(draw))) >> np.uint64(11)) * 2.0**-53
+    return (mixed(key ^ mixed(np.uint64(draw))) >> np.uint64(11)) * 2.0**-53
 
 
 @helper
-def _mixed(z: np.uint64) -> np.uint64:
+def mixed(z: np.uint64) -> np.uint64:
     """One step of SplitMix64, by Steele, Lea and Flood."""
     z += np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ z >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)

@@ -9,9 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.neighbours import shortlist
-from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.jit import bare_kernel, helper, kernel
 from montecarlo.neighbours.norms import grown
-from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
+from montecarlo.neighbours.shortlist import (
+    FEW,
+    Scratch,
+    crowded,
+    keep_within,
+    kth_bound,
+    offer,
+    spare,
+)
 from montecarlo.neighbours.simd import (
     LANES,
     count,
@@ -25,12 +33,12 @@ from montecarlo.neighbours.simd import (
     store,
     where,
 )
+from montecarlo.neighbours.ties import mixed
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth, route
 from theory import Array
 
 FIRST_LOOK = 48  # points at the least, since a leaf in a tail may hold just one
 RUN = 64  # points, of which a mask has a bit for each
-FEW = 3 * LANES // 2  # neighbours, for which two vectors of groups give a close bound
 FEW_AXES = 4  # beyond which most points miss the bound, so that it pays to ask first
 BEYOND = np.repeat([0, np.inf], 2 * LANES)  # read at an offset, it masks the end of a run
 LOOSEST = np.finfo(float).max
@@ -54,7 +62,17 @@ def walk(
     tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to the routed queries from `start` to `stop`, and their ties."""
-    return _walked(tree, columns, homes, start, stop, k, ordered)[:2]
+    if not repeat(columns[0, start:stop]):
+        return _walked(tree, columns, homes, start, stop, k, ordered)[:2]
+    columns, homes, which = _distinct(columns, homes, start, stop)
+    found, tied, _ = _walked(tree, columns, homes, 0, len(homes), k, ordered)
+    return found.take(which, axis=0), tied.take(which)
+
+
+def repeat(values: Array) -> bool:
+    """Whether the first few do so often, as those of a discrete coordinate would."""
+    some = values[:32].tolist()
+    return 2 * len(set(some)) <= len(some)
 
 
 def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
@@ -82,6 +100,28 @@ def _walked(
     tied = np.empty(stop - start, bool)
     _walk(tree, columns, homes, start, packet, stack, ordered, out, tied)
     return out, tied, int(packet.effort[0])
+
+
+@kernel
+def _distinct(columns: Array, homes: Array, start: int, stop: int) -> tuple[Array, Array, Array]:
+    """The queries without most of their copies, and which of those each one is. Copies share a
+    leaf, so a small table of the latest ones finds them."""
+    n = stop - start
+    kept, own = np.zeros((len(columns), n + LANES)), np.full(n + 1, -1, np.int32)
+    which, latest, m = np.empty(n, np.intp), np.full(1024, n), 0
+    for i in range(start, stop):
+        key = np.uint64(0)
+        for a in range(len(columns)):
+            kept[a, m] = columns[a, i]
+            key = mixed(key ^ np.float64(columns[a, i]).view(np.uint64))
+        slot = key % np.uint64(1024)
+        same = own[latest[slot]] == homes[i]
+        for a in range(len(columns)):
+            same &= kept[a, latest[slot]] == columns[a, i]
+        if not same:
+            own[m], latest[slot], m = homes[i], m, m + 1
+        which[i - start] = latest[slot]
+    return kept, own[:m], which
 
 
 @bare_kernel
@@ -253,7 +293,7 @@ def _look(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k: int) 
             continue
         m = offer(distances, rows, m, these, load(tree.rows, i), these <= bound)
         m = offer(distances, rows, m, those, load(tree.rows, i + LANES), those <= bound)
-        if m >= (2 * k + 8 if k <= FEW else crowded(k)):
+        if m >= crowded(k):
             m = _cut_back(packet, lane, m, k)
     packet.lengths[lane] = m
 

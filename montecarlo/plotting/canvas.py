@@ -129,14 +129,14 @@ def add_legend(figure: Figure, grow: bool = True) -> None:
         if legend.get_window_extent().width < 0.93 * figure.bbox.width or columns == 1:
             extra = legend.get_window_extent().height / figure.dpi - 0.6
             figure.set_figheight(figure.get_figheight() + grow * max(extra, 0))
-            _settle(figure)
+            if any(ax.get_aspect() == 1 for ax in figure.axes):
+                lay_out(figure)  # their titles get room only when they are laid out again
             return
         legend.remove()
 
 
-def _settle(figure: Figure) -> None:
-    """Panels of a fixed aspect get room for their titles only when laid out a second time."""
-    if (engine := figure.get_layout_engine()) and any(a.get_aspect() == 1 for a in figure.axes):
+def lay_out(figure: Figure) -> None:
+    if engine := figure.get_layout_engine():
         engine.execute(figure)
 
 

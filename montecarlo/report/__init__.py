@@ -11,7 +11,7 @@ from montecarlo.claims.evidence import Figure
 from montecarlo.claims.figures.usual import picture
 from montecarlo.figures.bracket import plot_bracket
 from montecarlo.language import speaking
-from montecarlo.plotting.canvas import add_legend, canvas, fonts, save
+from montecarlo.plotting.canvas import add_legend, canvas, fonts, lay_out, save
 from montecarlo.report import checks, documents
 from montecarlo.report.folder import check_folder, replacing
 from montecarlo.report.plotted import plotted_data, round_off
@@ -73,8 +73,9 @@ def _write_figure(figure: Figure, folder: Path) -> Path:
         data.write_text(csv_text(plotted_data(drawing)), encoding="utf-8", newline="\n")
         round_off(drawing)
         add_legend(drawing)
-        save(drawing, png)
-        drawing.set_layout_engine("none")  # laid out once, for both formats
+        lay_out(drawing)  # once, for both formats
+        drawing.set_layout_engine(None)
+        drawing.savefig(png, pil_kwargs={"compress_level": 0})  # until it is squeezed
         save(drawing, pdf)
     return png
 
@@ -82,7 +83,5 @@ def _write_figure(figure: Figure, folder: Path) -> Path:
 def _squeeze(png: Path) -> None:
     """Line art needs few colours, and is then a third of the size."""
     with Image.open(png) as image:
-        palette = image.convert("RGB").quantize(
-            96, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE
-        )
+        palette = image.convert("RGB").quantize(dither=Image.Dither.NONE)
     palette.save(png, optimize=True)

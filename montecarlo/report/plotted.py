@@ -1,6 +1,5 @@
 """What a figure plots: far finer than the eye, and far coarser than a processor's rounding."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.container import ErrorbarContainer
 from matplotlib.figure import Figure
 from matplotlib.text import Annotation
+from numpy.typing import ArrayLike
 
-from montecarlo.typeset import places_for, rounded
+from montecarlo.typeset import places_for
+from theory import Array
+
+NUDGE = 1 + 1e-11  # so that 0.125 rounds one way, whatever its last bits
 
 
 def round_off(figure: Any) -> None:
@@ -19,18 +22,18 @@ def round_off(figure: Any) -> None:
             if line.get_transform() == ax.transData:
                 line.set_data(*_short_points(line.get_xydata(), ax).T)
             else:
-                line.set_ydata([_short(y, ax.yaxis) for y in line.get_ydata()])
+                line.set_ydata(_short(line.get_ydata(), ax.yaxis))
         for bars in (each for each in ax.collections if type(each) is LineCollection):
             bars.set_segments([_short_points(ends, ax) for ends in bars.get_segments()])
         for note in (each for each in ax.texts if isinstance(each, Annotation)):
             (note.xy,) = _short_points([note.xy], ax)
-        xlim, ylim = _short_points(zip(ax.get_xlim(), ax.get_ylim(), strict=True), ax).T
+        xlim, ylim = _short_points(np.c_[ax.get_xlim(), ax.get_ylim()], ax).T
         ax.set(xlim=xlim, ylim=ylim)
 
 
-def _short_points(points: Any, ax: Any) -> Any:
-    short = [(_short(x, ax.xaxis), _short(y, ax.yaxis)) for x, y in points]
-    return np.array(short, float).reshape(-1, 2)
+def _short_points(points: Any, ax: Any) -> Array:
+    x, y = np.reshape(points, (-1, 2)).T
+    return np.c_[_short(x, ax.xaxis), _short(y, ax.yaxis)]
 
 
 def plotted_data(figure: Figure) -> list[dict[str, Any]]:
@@ -50,21 +53,20 @@ def _points(handle: Any, ax: Any) -> list[dict[str, Any]]:
         handle = handle[0]
     if hasattr(handle, "get_xydata"):
         level = handle.get_transform() != ax.transData
-        xy = [(None, handle.get_ydata()[0])] if level else handle.get_xydata()
+        xy = [(np.nan, handle.get_ydata()[0])] if level else handle.get_xydata()
     else:
         xy = handle.get_offsets() if hasattr(handle, "get_offsets") else []
-    points = [{"x": _short(x, ax.xaxis), "y": _short(y, ax.yaxis)} for x, y in xy]
+    columns = dict(zip("xy", _short_points(xy, ax).T, strict=True))
     for axis, segments in bars.items():
-        for point, segment in zip(points, segments, strict=True):
-            ends = segment[:, "xy".index(axis)]
-            low, high = (_short(end, getattr(ax, f"{axis}axis")) for end in ends)
-            point |= {f"{axis}_low": low, f"{axis}_high": high}
-    return points
+        ends = _short_points(segments, ax)[:, "xy".index(axis)]
+        columns |= {f"{axis}_low": ends[::2], f"{axis}_high": ends[1::2]}
+    table = np.ma.masked_invalid(np.transpose([*columns.values()])).tolist()
+    return [dict(zip(columns, row, strict=True)) for row in table]
 
 
-def _short(value: float | None, axis: Any) -> float | None:
-    if value is None or not math.isfinite(value):
-        return None
-    low, high = axis.get_view_interval()
-    scale = abs(value) if axis.get_scale() == "log" else abs(high - low)
-    return rounded(value, places_for(scale, 5)) if scale else 0.0
+def _short(values: ArrayLike, axis: Any) -> Array:
+    """To five digits of the axis's length, or on a log axis of each value."""
+    values = np.asarray(values, float)
+    if axis.get_scale() == "log":
+        return np.array([float(f"{value * NUDGE:.4e}") for value in values])
+    return np.round(values * NUDGE, places_for(np.ptp(axis.get_view_interval()), 5)) + 0.0

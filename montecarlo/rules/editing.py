@@ -65,7 +65,8 @@ class Editing(Nearest):
             self.check_judges(n)
 
     def rounds(self, x: Array, y: Array, rng: Generator) -> Iterator[Edited]:
-        """The survivors of each round in turn, for as long as there are enough to judge by."""
+        """The survivors of each round in turn, for as long as there are enough to judge by. The
+        points must be in random order."""
         survivors = np.arange(len(y))
         while verdicts := self.judge(x, y, rng):
             rows, decided = verdicts

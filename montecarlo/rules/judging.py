@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from montecarlo.limits import check_k
-from montecarlo.rules.editing import Editing, Verdicts, pick
+from montecarlo.rules.editing import Editing, Verdicts
 from theory import Array, InputError
 
 
@@ -22,8 +22,8 @@ class Judged(Editing):
             return None
         if self._ratio is None:
             return np.arange(size), self.verdicts(x, y, None, rng)
-        edited, reference = np.split(rng.permutation(len(y)), [size])
-        return edited, self.verdicts(pick(x, reference), y[reference], pick(x, edited), rng)
+        edited, reference = x[:size].copy("K"), x[size:].copy("K")
+        return np.arange(size), self.verdicts(reference, y[size:], edited, rng)
 
     def _judged(self, n: int) -> int:
         """How many of n points a round judges; 0 if they would have fewer than k judges."""

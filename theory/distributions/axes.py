@@ -208,7 +208,10 @@ class Trapezoid(Axis):
     def log_density(self, x: Array) -> Array:
         start, rise, fall, end = self.corners
         log_top = np.log(2 / (end - start + fall - rise))
-        height = np.where((start <= x) & (x <= end), 1.0, 0.0)
+        inside = (start <= x) & (x <= end)
+        if not self.shapes:
+            return np.array([-np.inf, log_top]).take(inside.view(np.int8))
+        height = inside.astype(float)
         if rise > start:
             height = np.minimum(height, (x - start) / (rise - start))
         if end > fall:

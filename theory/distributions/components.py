@@ -43,6 +43,9 @@ class Product:
     def cov(self) -> Array:
         return np.diag([axis.moments[1] for axis in self.axes])
 
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        return self.from_uniform(rng.random((self.dim, n)).T)
+
     def from_uniform(self, u: Array) -> Array:
         """Carry the uniform distribution on the unit cube to this one."""
         return np.array([axis.ppf(u[:, i]) for i, axis in enumerate(self.axes)]).T
@@ -94,7 +97,8 @@ class LogDensities:
 
     def __call__(self, x: Array) -> Array:
         if self._coefficients is None:
-            return np.array([part.log_density(x) for part in self._parts])
+            logs = {part: part.log_density(x) for part in set(self._parts)}  # classes may share one
+            return np.array([logs[part] for part in self._parts])
         z, (i, j) = np.clip(x.T - self._origin[:, None], -1e140, 1e140), self._pairs
         return self._coefficients @ np.vstack([z[i] * z[j], z, np.ones(len(x))])
 

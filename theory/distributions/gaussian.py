@@ -53,7 +53,13 @@ class Gaussian:
 
     def from_uniform(self, u: Array) -> Array:
         """Carry the uniform distribution on the unit cube to this one."""
-        z = special.ndtri(u.T, order="C")
+        return self._from_standard(special.ndtri(u.T, order="C"))
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        rng.standard_normal(out=(z := np.empty((self.dim, n))).ravel())
+        return self._from_standard(z)
+
+    def _from_standard(self, z: Array) -> Array:
         z = np.multiply(z, self._scales, out=z) if self.independent else self.root @ z
         return np.add(z, self.mean[:, None], out=z).T
 

@@ -44,12 +44,13 @@ class Proposal:
         """n independent points."""
         which = rng.choice(len(self.parts), n, p=self.shares)
         own = len(self.mixture.components)
-        x = self.mixture.sample_from(np.where(which < own, which, 0), rng)[0]
+        x, plain = np.empty((self.mixture.dim, n)).T, np.flatnonzero(which < own)
+        x[plain] = self.mixture.sample_from(which[plain], rng)[0]
         outward = rng.random(n) < self.halo
         for j, part in enumerate(self.parts):
             if j >= own:
                 rows = np.flatnonzero(which == j)
-                x[rows] = part.from_uniform(rng.random((part.dim, len(rows))).T)
+                x[rows] = part.sample(len(rows), rng)
             if len(rows := np.flatnonzero(outward & (which == j))):
                 x[rows] = self._halos[j].move(x[rows], rng)
         x, weights, posterior = self.weigh(x, exp)
