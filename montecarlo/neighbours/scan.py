@@ -14,7 +14,15 @@ import numpy as np
 from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.norms import Norm, grown, grown_tile
-from montecarlo.neighbours.shortlist import Scratch, crowded, keep_within, kth_bound, offer, spare
+from montecarlo.neighbours.shortlist import (
+    Scratch,
+    crowded,
+    keep_within,
+    kth_bound,
+    offer,
+    roomy,
+    spare,
+)
 from montecarlo.neighbours.simd import LANES, TILE, leading, load, load_tile, minimum
 from theory import Array
 
@@ -59,6 +67,7 @@ class Group(NamedTuple):
     rows: Array
     lengths: Array
     bounds: Array
+    fullest: Array  # the length at which each list is cut back
     patience: Array  # how many more points each may recheck
     places: Array  # 0, 1, … along a block
     exact: Array
@@ -82,6 +91,7 @@ def scan(
         np.empty(GROUP, np.int64),
         np.empty(GROUP, np.float32),
         np.empty(GROUP, np.int64),
+        np.empty(GROUP, np.int64),
         np.arange(BLOCK, dtype=np.int32),
         np.empty(room),
         Scratch.of(room),
@@ -101,7 +111,7 @@ def _scan(
         at, sample = start + done, (start + done) // each
         members = min(GROUP, len(out) - done, (sample + 1) * each - at)
         _enter(blocks, queries[at : at + members], group)
-        group.patience[:] = size // RECHECK
+        group.fullest[:], group.patience[:] = crowded(k), size // RECHECK
         _sift(blocks.packed[sample], sample * size, size, group, members, k)
         for i in range(members):
             tied[done + i] = _finish(group, i, ordered, out[done + i])
@@ -145,7 +155,7 @@ def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
 def _sift(packed: Array, first: int, size: int, group: Group, members: int, k: int) -> None:
     d, queries = packed.shape[1] - 1, group.queries
     for b in range(len(packed)):
-        block, row, filled, longest = packed[b], first + b * BLOCK, size - b * BLOCK, 0
+        block, row, filled, full = packed[b], first + b * BLOCK, size - b * BLOCK, False
         for i in range(0, members, 4):
             s0 = s1 = s2 = s3 = load_tile(block, (d, 0))
             for a in range(d):
@@ -154,28 +164,28 @@ def _sift(packed: Array, first: int, size: int, group: Group, members: int, k: i
                 s1 = grown_tile(group.norm, s1, p, queries[i + 1, a])
                 s2 = grown_tile(group.norm, s2, p, queries[i + 2, a])
                 s3 = grown_tile(group.norm, s3, p, queries[i + 3, a])
-            longest = max(longest, _offer(s0, row, filled, group, i))
-            longest = max(longest, _offer(s1, row, filled, group, i + 1))
-            longest = max(longest, _offer(s2, row, filled, group, i + 2))
-            longest = max(longest, _offer(s3, row, filled, group, i + 3))
-        if longest >= crowded(k) and not _cut_back_crowded(group, members, k):
+            full |= _offer(s0, row, filled, group, i)
+            full |= _offer(s1, row, filled, group, i + 1)
+            full |= _offer(s2, row, filled, group, i + 2)
+            full |= _offer(s3, row, filled, group, i + 3)
+        if full and not _cut_back_crowded(group, members, k):
             return
 
 
 @helper
-def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int) -> int:
-    """Offer a block's scores to one query; returns its list's length if that may have grown."""
+def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int) -> bool:
+    """Offer a block's scores to one query; returns whether its list is then full."""
     bound, lowest = group.bounds[np.uint64(i)], tile[0]
     for j in range(1, TILE):
         lowest = minimum(lowest, tile[j])
     if not lowest <= bound:
-        return 0
+        return False
     m, distances, rows = group.lengths[i], group.distances[i], group.rows[i]
     for j in range(TILE):
         mask = (tile[j] <= bound) & leading(max(filled - j * LANES, 0))
         m = offer(distances, rows, m, tile[j], load(group.places, j * LANES) + row, mask)
     group.lengths[i] = m
-    return m
+    return m >= group.fullest[i]
 
 
 @helper
@@ -183,7 +193,7 @@ def _cut_back_crowded(group: Group, members: int, k: int) -> bool:
     """Returns whether any query is still being answered."""
     busy = False
     for i in range(members):
-        if group.lengths[i] >= crowded(k):
+        if group.lengths[i] >= group.fullest[i]:
             _cut_back(group, i, k, spare(k))
         busy |= group.bounds[i] > -np.inf
     return busy
@@ -200,6 +210,8 @@ def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
     bound = score + 2.1 * epsilon * (3 * size + 2 * abs(score + size * squared)) + 1e-30
     m = keep_within(distances, group.rows[i], m, bound)
     stuck = score > (FARTHEST**1.5 if squared else FARTHEST**0.75)
+    if m > k + slack:  # some tie, and so will more
+        group.fullest[i] = roomy(k)
     if m > 2 * k + 16:
         group.patience[i] -= m
         stuck |= group.patience[i] < 0

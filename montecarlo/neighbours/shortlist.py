@@ -46,13 +46,19 @@ class Scratch(NamedTuple):
 
 
 def capacity(k: int) -> int:
-    return 3 * k + 32 + 4 * LANES
+    return roomy.py_func(k) + 4 * LANES
 
 
 @helper
 def crowded(k: int) -> int:
     """The length at which a list is cut back."""
-    return 3 if k == 1 else 2 * k + 8 if k <= FEW else 3 * k + 32
+    return 3 if k == 1 else 2 * k + 8 if k <= FEW else roomy(k)
+
+
+@helper
+def roomy(k: int) -> int:
+    """The same, where cutting back gains little."""
+    return 3 * k + 32
 
 
 @helper
