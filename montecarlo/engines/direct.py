@@ -25,6 +25,7 @@ from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import decide, exact_error, has_exact_error
 
 BLOCK_POINTS = 52_000  # with their queries and scores, these fit a core's cache
+MOST_NUMBERS = 2**20  # coordinates in a block, beyond which it leaves the shared cache too
 LARGE_SAMPLE = 4000
 MOST_REPLICATES = 512
 FEW_QUERIES = 10  # points for each, at which a sample is soon done
@@ -223,7 +224,7 @@ def _block_size(cell: Cell, precision: Precision) -> int:
     usual = min(fitting, MOST_REPLICATES)
     surely_needed = precision.repeats or units_needed(cell, precision) / 4  # its formula is rough
     wanted = max(LONGER * usual if few else usual, surely_needed / BLOCKS_TO_SHARE)
-    return max(int(min(wanted, LONGER * fitting)), 1)
+    return max(int(min(wanted, LONGER * fitting, MOST_NUMBERS / (size * d))), 1)
 
 
 def controls(cell: Cell, precision: Precision) -> dict[str, Integral]:

@@ -23,7 +23,19 @@ from montecarlo.neighbours.shortlist import (
     roomy,
     spare,
 )
-from montecarlo.neighbours.simd import LANES, TILE, leading, load, load_tile, minimum
+from montecarlo.neighbours.simd import (
+    LANES,
+    TILE,
+    fma,
+    leading,
+    load,
+    load_tile,
+    maximum,
+    minimum,
+    single,
+    splat,
+    store,
+)
 from theory import Array
 
 BLOCK = TILE * LANES  # points, taken with four queries at a time
@@ -50,7 +62,7 @@ class Blocks(NamedTuple):
         buffer = np.empty(size + 16, np.float32)
         packed = buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
         blocks = cls(packed, centre, scale, norm)
-        _pack(points, blocks)
+        _pack(points, blocks, np.zeros((d, BLOCK)))
         return blocks
 
 
@@ -119,22 +131,25 @@ def _scan(
 
 
 @bare_kernel
-def _pack(points: Array, blocks: Blocks) -> None:
+def _pack(points: Array, blocks: Blocks, turned: Array) -> None:
+    """A block is first turned axis by axis, so that the arithmetic on it is in whole vectors."""
     (samples, count), d = blocks.packed.shape[:2], points.shape[1]
     size = len(points) // samples
     for s in range(samples):
         for b in range(count):
             block, first = blocks.packed[s, b], s * size + b * BLOCK
             filled = min(BLOCK, size - b * BLOCK)
-            block[:] = 0
             for a in range(d):
                 for i in range(filled):
-                    x = points[np.uint64(first + i), a]
-                    block[a, i] = min(
-                        max((x - blocks.centre[a]) * blocks.scale, -FARTHEST), FARTHEST
-                    )
-                for i in range(BLOCK if blocks.norm.power == 2 else 0):
-                    block[d, i] += block[a, i] ** 2
+                    turned[a, i] = points[np.uint64(first + i), a]
+            for i in range(0, BLOCK, LANES):
+                squares = splat(np.float32(0))
+                for a in range(d):
+                    x = fma(load(turned, (a, i)) - blocks.centre[a], blocks.scale, splat(0.0))
+                    rounded = single(minimum(maximum(x, -FARTHEST), FARTHEST))
+                    store(block, (a, i), rounded)
+                    squares = fma(rounded, rounded, squares)
+                store(block, (d, i), squares if blocks.norm.power == 2 else splat(np.float32(0)))
 
 
 @bare_kernel

@@ -125,6 +125,13 @@ def splat(_: Any, x: Any) -> Any:
 
 
 @intrinsic
+def single(_: Any, a: Any) -> Any:
+    """In single precision."""
+    rounded = ir.VectorType(ir.FloatType(), LANES)
+    return Vector(types.float32)(a), lambda c, builder, s, args: builder.fptrunc(args[0], rounded)
+
+
+@intrinsic
 def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a·b + c."""
 
