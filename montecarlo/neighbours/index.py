@@ -7,6 +7,7 @@ import numpy as np
 
 from montecarlo.limits import check_k
 from montecarlo.neighbours import line, scan, ties, walk
+from montecarlo.neighbours.jit import bare_kernel
 from montecarlo.neighbours.norms import NORMS
 from montecarlo.neighbours.simd import LANES
 from montecarlo.neighbours.ties import Shell
@@ -36,7 +37,7 @@ class Index:
         self._searches = 0  # an index that is searched again is worth building well
         self.size, self.dim = len(points) // samples, points.shape[1]
         # A power of two changes no ranking, and keeps squared distances within range.
-        if not np.isfinite(reach := max(points.max(), -points.min())):
+        if not np.isfinite(reach := _reach(points)):
             raise InputError("a point is NaN or infinite; tails this heavy overflow a float")
         self._scale = (
             1.0 if 1e-20 < reach < 1e100 else np.ldexp(1.0, -max(np.frexp(reach)[1], -999))
@@ -101,7 +102,7 @@ class Index:
         if not (total := len(self.points if queries is None else queries)):
             return
         if queries is not None:
-            if not float(max(queries.max(), -queries.min())) * float(self._scale) <= LARGEST:
+            if not _reach(queries) * float(self._scale) <= LARGEST:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
         self._searches += 1
@@ -163,7 +164,7 @@ class Index:
 
     @once
     def _blocks(self) -> scan.Blocks:
-        return scan.Blocks.of(self.points, self.samples, self.norm)
+        return scan.Blocks.of(self.points, self.samples, self.norm, ahead=True)
 
     @once
     def _trees(self) -> list[Tree]:
@@ -183,13 +184,16 @@ class Index:
         return rows, partial(walk.walk, tree, columns, homes, k=k, ordered=ordered)
 
     def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
-        blocks = self._blocks
-        points = self._by_rows if ordered and k > 1 else self.points
         queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
         each, alone = len(queries) // self.samples, cache(partial(self._tree_for, len(queries)))
+        if each <= scan.GROUP and self._searches == 1:
+            blocks = scan.Blocks.of(self.points, self.samples, self.norm, ahead=False)
+        else:
+            blocks = self._blocks
+            blocks = blocks._replace(points=self._by_rows) if ordered and k > 1 else blocks
 
         def find(start: int, stop: int) -> tuple[Array, Array]:
-            found, tied = scan.scan(blocks, points, queries, start, stop, k, ordered)
+            found, tied = scan.scan(blocks, queries, start, stop, k, ordered)
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
                 own = left[left // each == sample]
@@ -201,3 +205,18 @@ class Index:
             return found, tied
 
         return np.arange(len(queries), dtype=np.int32), find
+
+
+def _reach(points: Array) -> float:
+    """The size of the largest coordinate, or NaN."""
+    flat = np.require(points.ravel("K"), float, "W")
+    return float(np.int64(_most_bits(flat.view(np.int64))).view(float))
+
+
+@bare_kernel
+def _most_bits(values: Array) -> int:
+    """Without their signs, floats are in the order of their bits, and NaN is last."""
+    most = 0
+    for i in range(len(values)):
+        most = max(most, values[i] & (2**63 - 1))
+    return most

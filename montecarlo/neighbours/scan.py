@@ -39,31 +39,37 @@ from montecarlo.neighbours.simd import (
 from theory import Array
 
 BLOCK = TILE * LANES  # points, taken with four queries at a time
-GROUP = 64  # queries that share each block while it is in the cache
+GROUP = 128  # queries that share each block while it is in the cache
 UNANSWERED = -1
 RECHECK = 32  # points that are scanned in the time that it takes to recheck one
 FARTHEST = 1e12  # in units of the data's spread; beyond it single precision could overflow
 
 
 class Blocks(NamedTuple):
+    """With nothing `packed`, each block is packed as it is scanned, which suits few queries."""
+
+    points: Array
+    size: int  # of a sample
     packed: Array  # sample, block, axis, point: centred and scaled, with |p|² as a last axis
     centre: Array
     scale: float
     norm: Norm
 
     @classmethod
-    def of(cls, points: Array, samples: int, norm: Norm) -> "Blocks":
+    def of(cls, points: Array, samples: int, norm: Norm, ahead: bool) -> "Blocks":
         (n, d), some = points.shape, points[:: 1 + len(points) // 64]
         centre = np.sort(some, axis=0)[len(some) // 2]
         scale = 1 / float(np.sort(abs(some - centre).max(axis=1))[len(some) // 2] or 1)
-        shape = samples, -(-n // samples // BLOCK), d + 1, BLOCK
-        size = math.prod(shape)
-        # On a cache line's boundary, so that no vector is loaded from two.
-        buffer = np.empty(size + 16, np.float32)
-        packed = buffer[-buffer.ctypes.data % 64 // 4 :][:size].reshape(shape)
-        blocks = cls(packed, centre, scale, norm)
-        _pack(points, blocks, np.zeros((d, BLOCK)))
+        packed = _aligned(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
+        blocks = cls(points, n // samples, packed, centre, scale, norm)
+        _pack_all(blocks, np.zeros((d, BLOCK)))
         return blocks
+
+
+def _aligned(*shape: int) -> Array:
+    """On a cache line's boundary, so that no vector is loaded from two."""
+    buffer = np.empty(math.prod(shape) + 16, np.float32)
+    return buffer[-buffer.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 class Group(NamedTuple):
@@ -71,9 +77,6 @@ class Group(NamedTuple):
 
     queries: Array
     given: Array  # the queries in full precision
-    points: Array  # likewise
-    scale: float
-    norm: Norm
     sizes: Array
     distances: Array
     rows: Array
@@ -83,20 +86,19 @@ class Group(NamedTuple):
     patience: Array  # how many more points each may recheck
     places: Array  # 0, 1, … along a block
     exact: Array
+    block: Array  # room to pack one
+    turned: Array
     scratch: Scratch
 
 
 def scan(
-    blocks: Blocks, points: Array, queries: Array, start: int, stop: int, k: int, ordered: bool
+    blocks: Blocks, queries: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to a run of the queries, or UNANSWERED, and their ties."""
-    room = shortlist.capacity(k) + BLOCK
+    room, d = shortlist.capacity(k) + BLOCK, queries.shape[1]
     group = Group(
-        np.zeros((GROUP, queries.shape[1]), np.float32),
-        np.empty((GROUP, queries.shape[1])),
-        points,
-        blocks.scale,
-        blocks.norm,
+        np.zeros((GROUP, d), np.float32),
+        np.empty((GROUP, d)),
         np.empty(GROUP, np.float32),
         np.empty((GROUP, room), np.float32),
         np.empty((GROUP, room), np.int32),
@@ -106,6 +108,8 @@ def scan(
         np.empty(GROUP, np.int64),
         np.arange(BLOCK, dtype=np.int32),
         np.empty(room),
+        _aligned(d + 1, BLOCK),
+        np.zeros((d, BLOCK)),
         Scratch.of(room),
     )
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
@@ -117,39 +121,40 @@ def scan(
 def _scan(
     blocks: Blocks, queries: Array, start: int, group: Group, ordered: bool, out: Array, tied: Array
 ) -> None:
-    size, each = len(group.points) // len(blocks.packed), len(queries) // len(blocks.packed)
-    done, k = 0, out.shape[1]
+    each, done, k = len(queries) // len(blocks.packed), 0, out.shape[1]
     while done < len(out):
         at, sample = start + done, (start + done) // each
         members = min(GROUP, len(out) - done, (sample + 1) * each - at)
         _enter(blocks, queries[at : at + members], group)
-        group.fullest[:], group.patience[:] = crowded(k), size // RECHECK
-        _sift(blocks.packed[sample], sample * size, size, group, members, k)
+        group.fullest[:], group.patience[:] = crowded(k), blocks.size // RECHECK
+        _sift(blocks, sample, group, members, k)
         for i in range(members):
-            tied[done + i] = _finish(group, i, ordered, out[done + i])
+            tied[done + i] = _finish(blocks, group, i, ordered, out[done + i])
         done += members
 
 
 @bare_kernel
-def _pack(points: Array, blocks: Blocks, turned: Array) -> None:
-    """A block is first turned axis by axis, so that the arithmetic on it is in whole vectors."""
-    (samples, count), d = blocks.packed.shape[:2], points.shape[1]
-    size = len(points) // samples
-    for s in range(samples):
-        for b in range(count):
-            block, first = blocks.packed[s, b], s * size + b * BLOCK
-            filled = min(BLOCK, size - b * BLOCK)
-            for a in range(d):
-                for i in range(filled):
-                    turned[a, i] = points[np.uint64(first + i), a]
-            for i in range(0, BLOCK, LANES):
-                squares = splat(np.float32(0))
-                for a in range(d):
-                    x = fma(load(turned, (a, i)) - blocks.centre[a], blocks.scale, splat(0.0))
-                    rounded = single(minimum(maximum(x, -FARTHEST), FARTHEST))
-                    store(block, (a, i), rounded)
-                    squares = fma(rounded, rounded, squares)
-                store(block, (d, i), squares if blocks.norm.power == 2 else splat(np.float32(0)))
+def _pack_all(blocks: Blocks, turned: Array) -> None:
+    for sample in range(len(blocks.packed)):
+        for b in range(blocks.packed.shape[1]):
+            _pack(blocks, sample, b, turned, blocks.packed[sample, b])
+
+
+@helper
+def _pack(blocks: Blocks, sample: int, b: int, turned: Array, block: Array) -> None:
+    """It is first turned axis by axis, so that the arithmetic is in whole vectors."""
+    first, d, zero = sample * blocks.size + b * BLOCK, len(turned), splat(np.float32(0))
+    for a in range(d):
+        for i in range(min(BLOCK, blocks.size - b * BLOCK)):
+            turned[a, i] = blocks.points[np.uint64(first + i), a]
+    for i in range(0, BLOCK, LANES):
+        squares = zero
+        for a in range(d):
+            x = fma(load(turned, (a, i)) - blocks.centre[a], blocks.scale, splat(0.0))
+            rounded = single(minimum(maximum(x, -FARTHEST), FARTHEST))
+            store(block, (a, i), rounded)
+            squares = fma(rounded, rounded, squares)
+        store(block, (d, i), squares if blocks.norm.power == 2 else zero)
 
 
 @bare_kernel
@@ -167,23 +172,26 @@ def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
 
 
 @bare_kernel
-def _sift(packed: Array, first: int, size: int, group: Group, members: int, k: int) -> None:
-    d, queries = packed.shape[1] - 1, group.queries
-    for b in range(len(packed)):
-        block, row, filled, full = packed[b], first + b * BLOCK, size - b * BLOCK, False
+def _sift(blocks: Blocks, sample: int, group: Group, members: int, k: int) -> None:
+    d, queries, ahead = len(group.turned), group.queries, blocks.packed.shape[1] > 0
+    for b in range(-(-blocks.size // BLOCK)):
+        row, filled, full = sample * blocks.size + b * BLOCK, blocks.size - b * BLOCK, False
+        block = blocks.packed[sample, b] if ahead else group.block
+        if not ahead:
+            _pack(blocks, sample, b, group.turned, block)
         for i in range(0, members, 4):
             s0 = s1 = s2 = s3 = load_tile(block, (d, 0))
             for a in range(d):
                 p = load_tile(block, (a, 0))
-                s0 = grown_tile(group.norm, s0, p, queries[i, a])
-                s1 = grown_tile(group.norm, s1, p, queries[i + 1, a])
-                s2 = grown_tile(group.norm, s2, p, queries[i + 2, a])
-                s3 = grown_tile(group.norm, s3, p, queries[i + 3, a])
+                s0 = grown_tile(blocks.norm, s0, p, queries[i, a])
+                s1 = grown_tile(blocks.norm, s1, p, queries[i + 1, a])
+                s2 = grown_tile(blocks.norm, s2, p, queries[i + 2, a])
+                s3 = grown_tile(blocks.norm, s3, p, queries[i + 3, a])
             full |= _offer(s0, row, filled, group, i)
             full |= _offer(s1, row, filled, group, i + 1)
             full |= _offer(s2, row, filled, group, i + 2)
             full |= _offer(s3, row, filled, group, i + 3)
-        if full and not _cut_back_crowded(group, members, k):
+        if full and not _cut_back_crowded(blocks, group, members, k):
             return
 
 
@@ -204,23 +212,23 @@ def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int)
 
 
 @helper
-def _cut_back_crowded(group: Group, members: int, k: int) -> bool:
+def _cut_back_crowded(blocks: Blocks, group: Group, members: int, k: int) -> bool:
     """Returns whether any query is still being answered."""
     busy = False
     for i in range(members):
         if group.lengths[i] >= group.fullest[i]:
-            _cut_back(group, i, k, spare(k))
+            _cut_back(blocks, group, i, k, spare(k))
         busy |= group.bounds[i] > -np.inf
     return busy
 
 
 @helper
-def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
+def _cut_back(blocks: Blocks, group: Group, i: int, k: int, slack: int) -> None:
     distances, m, size = group.distances[i], group.lengths[i], group.sizes[i]
     score = np.float64(kth_bound(distances, m, k, slack))
     # A score is off by at most ε(|p|² + |q|²) ≤ ε(3|q|² + 2|p − q|²), and so is the k-th best's.
     # The same holds without the squares.
-    squared = group.norm.power == 2
+    squared = blocks.norm.power == 2
     epsilon = (group.queries.shape[1] + 4) * 2.0**-22
     bound = score + 2.1 * epsilon * (3 * size + 2 * abs(score + size * squared)) + 1e-30
     m = keep_within(distances, group.rows[i], m, bound)
@@ -230,33 +238,33 @@ def _cut_back(group: Group, i: int, k: int, slack: int) -> None:
     if m > 2 * k + 16:
         group.patience[i] -= m
         stuck |= group.patience[i] < 0
-        _recheck(group, i, m)
+        _recheck(blocks, group, i, m)
         shortlist.keep_nearest(group.exact, group.rows[i], m, k + 1, group.scratch.keys)
         m = k + 1  # one more than is needed, to show a tie
         for j in range(m):
-            scaled = group.exact[j] * group.scale
-            distances[j] = scaled * group.scale - size if squared else scaled
+            scaled = group.exact[j] * blocks.scale
+            distances[j] = scaled * blocks.scale - size if squared else scaled
     group.lengths[i], group.bounds[i] = (0, -np.inf) if stuck else (m, bound)
 
 
 @helper
-def _recheck(group: Group, i: int, m: int) -> None:
+def _recheck(blocks: Blocks, group: Group, i: int, m: int) -> None:
     rows, exact = group.rows[i], group.exact
     exact[:m] = 0
     for a, q in enumerate(group.given[i]):
         for j in range(m):
-            exact[j] = grown(group.norm, exact[j], group.points[np.uint32(rows[j]), a] - q)
+            exact[j] = grown(blocks.norm, exact[j], blocks.points[np.uint32(rows[j]), a] - q)
 
 
 @helper
-def _finish(group: Group, i: int, ordered: bool, out: Array) -> bool:
+def _finish(blocks: Blocks, group: Group, i: int, ordered: bool, out: Array) -> bool:
     if group.lengths[i]:
-        _cut_back(group, i, len(out), np.int64(0))
+        _cut_back(blocks, group, i, len(out), np.int64(0))
     m = group.lengths[i]
     if m == 0:
         out[0] = UNANSWERED
         return False
     ordered &= len(out) > 1
     if ordered or m > len(out):  # or else these are the neighbours, whatever their distances
-        _recheck(group, i, m)
+        _recheck(blocks, group, i, m)
     return shortlist.finish(group.exact, group.rows[i], m, ordered, group.scratch, out)
