@@ -20,6 +20,7 @@ LOOKED_AT = 50  # lines, among which the header is sought
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 MISSING = ("", "NA", "#N/A", "NaN", "nan")  # as a spreadsheet, R and NumPy write it
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<mark>[.,' ’\xa0\u202f])\d{3}((?P=mark)\d{3})*(?!\d)")
+PLAIN = re.compile(r"-?\d+\.\d+(e[+-]\d+)?")
 FRACTIONAL = re.compile(r"[+-]?\d*(?P<mark>[.,])\d+(?P<exponent>[eE][+-]?\d+)?")
 
 
@@ -138,6 +139,8 @@ def decimal_mark(numbers: Iterable[str]) -> str | None:
 def number(text: str, mark: str | None) -> float:
     """A number as a spreadsheet shows it. The table's decimal mark tells what 1,234 means."""
     if text.isascii() and text.isdigit():
+        return float(text)
+    if mark == "." and PLAIN.fullmatch(text):
         return float(text)
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("%").strip()
     if grouped := GROUPED.match(plain):

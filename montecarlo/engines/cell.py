@@ -36,7 +36,7 @@ class Cell:
 
     @once
     def vote(self) -> Vote:
-        return self.rule.vote.on(self.problem.dim, self.n, self.problem.loss)
+        return _vote(self.rule).on(self.problem.dim, self.n, self.problem.loss)
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -55,6 +55,11 @@ class Cell:
     def textbook_limit(self) -> Integral | None:
         """The limiting rates that the textbook gives this rule."""
         return _limit(self.problem, self.rule)
+
+
+@lru_cache(maxsize=4096)
+def _vote(rule: Rule) -> Vote:
+    return rule.vote
 
 
 @lru_cache(maxsize=4096)

@@ -124,14 +124,14 @@ class Replicates:
         return found
 
     def _scored(self, rule: Rule, decisions: Decisions) -> Scores:
-        (chances, measures), problem = decisions, self.problem
+        (chances, measures, quorum), problem = decisions, self.problem
         if rule.linear and _has_exact_errors(self._cell):
             risk = {"risk": exact_error(problem, chances, problem.loss)} if problem.loss else {}
             return {"error": exact_error(problem, chances), **risk, **measures}
         if rule.linear:
             decided = np.concatenate(list(map(decide, chances, self.stacked(self.queries))))
             chances = marked(decided, problem.classes)
-        scores = self._scorer(chances)
+        scores = self._scorer.at_quorum(chances, quorum) if quorum else self._scorer(chances)
         return {name: scores[name] for name in rule.rate_names(problem)} | dict(measures)
 
     @once

@@ -20,6 +20,7 @@ class Scorer:
         self, eta: Array, loss: Loss | None, units: int, weights: Array = UNWEIGHTED
     ) -> None:
         self._units, self._weights = units, weights
+        self._binned: tuple[Array | None, Scores] = None, {}  # the latest votes, by quorum
         self._costs = {"error": _error_costs(eta)}
         if loss:
             self._costs["risk"] = np.transpose(loss) @ eta.T
@@ -32,6 +33,38 @@ class Scorer:
             _add_up(chances, chances.dtype == bool, costs, self._weights, sums)
             scores[name], scores["reject"] = sums * (self._units / costs.shape[1])
         return scores
+
+    def at_quorum(self, votes: Array, quorum: int) -> Scores:
+        """The same from each class's votes. One pass over them serves every quorum."""
+        if self._binned[0] is not votes:
+            rates, k = {}, int(votes[:, 0].sum())
+            for name, costs in self._costs.items():
+                bins = np.zeros((self._units, k + 1, 2))
+                _bin(votes, costs, self._weights, bins)
+                spent, mass = bins.T * (self._units / costs.shape[1])
+                rates[name] = spent[::-1].cumsum(axis=0)[::-1]
+                rates["reject"] = np.vstack([0 * mass[0], mass.cumsum(axis=0)])
+            self._binned = votes, rates
+        return {name: rates[quorum] for name, rates in self._binned[1].items()}
+
+
+@kernel
+def _bin(votes: Array, costs: Array, weights: Array, bins: Array) -> None:
+    """Add each query's cost and weight to its unit's bin for the size of its winning vote."""
+    each = costs.shape[1] // len(bins)
+    most, cost = np.empty(CHUNK, votes.dtype), np.empty(CHUNK)
+    for unit, own in enumerate(bins):
+        for start in range(unit * each, (unit + 1) * each, CHUNK):
+            size, most[:] = min(CHUNK, (unit + 1) * each - start), 0
+            for label in range(len(votes)):
+                count, price = votes[label, start:], costs[label, start:]
+                for q in range(size):
+                    new, old, theirs, ours = count[q], most[q], price[q], cost[q]
+                    most[q], cost[q] = max(new, old), theirs if new > old else ours
+            for q in range(size):
+                weight = weights[np.uint64(start + q)] if len(weights) else 1.0
+                own[most[q], 0] += weight * cost[q]
+                own[most[q], 1] += weight
 
 
 def _error_costs(eta: Array) -> Array:

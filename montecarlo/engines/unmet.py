@@ -115,8 +115,6 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
     Votes that go against the odds may be too rare to meet. Events of size J that add μ on average
     have the variance Jμ, and the rule's limit tells μ well enough for that.
     """
-    if not (cell.rule.has_formula(cell.problem) and isinstance(cell.problem.law, Mixture)):
-        return 0.0, 0.0
     regret, reject, size = _rare_votes(cell.problem, cell.rule)
     share = grain / units
     return (
@@ -128,6 +126,8 @@ def rare_votes(cell: Cell, units: float, grain: float) -> tuple[float, float]:
 @lru_cache(maxsize=4096)
 def _rare_votes(problem: Problem, rule: Rule) -> tuple[float, float, float]:
     """The limit's regret, the rarer of its rejects and accepts, and the size of a wrong vote."""
+    if not (rule.has_formula(problem) and isinstance(problem.law, Mixture)):
+        return 0.0, 0.0, 0.0
     _, weights, eta = (column[:256] for column in for_queries(problem.mixture).probe)
     rates = rule.formula(eta, problem).reshape(len(eta), -1)
     reject = rates[:, 1] if rule.rejects else np.zeros(len(eta))

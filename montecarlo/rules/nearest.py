@@ -66,7 +66,10 @@ class Voting(Nearest):
                 coming = list(dict.fromkeys(each.k for each in variants[i:]))
                 ks = sorted(coming[: 1 + MOST_COUNTS // (classes * len(queries))])
                 counts = dict(zip(ks, voting.count(index, y, classes, queries, ks), strict=True))
-            yield Decisions(voting.leaders(counts[rule.k], vote))
+            if vote.quorum and counts[rule.k].dtype != float:
+                yield Decisions(counts[rule.k], quorum=vote.quorum)
+            else:
+                yield Decisions(voting.leaders(counts[rule.k], vote))
 
     def of_all(self, eta: Array, problem: Problem) -> Array:
         """The decisions when so many vote that their shares are eta."""

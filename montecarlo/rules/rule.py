@@ -56,11 +56,13 @@ class Decisions(NamedTuple):
     """What a rule decides at every query, and its own measures of each sample.
 
     `chances` has a row for each class, and what a column lacks of 1 is the chance of a reject.
-    Booleans mark classes that are equally likely. A linear rule gives its weights in their place.
+    Booleans mark classes that are equally likely. A linear rule gives its weights in their place,
+    and a rule with a `quorum` may give its counts of votes.
     """
 
     chances: Array
     measures: Mapping[str, Array] = {}
+    quorum: int = 0
 
 
 @dataclass_transform(eq_default=False)

@@ -5,12 +5,14 @@ import re
 from bisect import bisect
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from montecarlo.limits import as_typed
 from montecarlo.sweeps.rows import (
+    BLANK,
     CELL,
     COLUMNS,
     FORMAT,
@@ -82,7 +84,7 @@ class ResultsTable:
             raise InputError(f"{place} has {len(line.fields)} fields for {columns} columns")
         if form != FORMAT:
             raise InputError(f"{place} is in the format {form[:60]!r}, and this reads {FORMAT}")
-        row: Row = dict.fromkeys(COLUMNS)
+        row = BLANK.copy()
         for column, text in texts.items():
             try:
                 row[column] = _value(_kind(column), text, self._mark) if text else None
@@ -154,7 +156,8 @@ class ResultsTable:
     def _line(self, row: Row, places: dict[str, int], name: int | None) -> Line:
         fields = [as_field(name), *[""] * (len(self.table.header.fields) - 1)]
         for column, i in places.items():
-            fields[i] = "" if (value := row.get(column)) is None else as_field(value, self._mark)
+            if (value := row.get(column)) is not None:
+                fields[i] = as_field(value, self._mark)
         return self.table.line(fields)
 
 
@@ -166,11 +169,14 @@ def _exact_digits(row: Row) -> str | None:
     return " ".join(f"{column}={value:#x}" for column, value in long.items()) or None
 
 
+@cache
 def _kind(column: str) -> type:
     return COLUMNS.get(column, float if column.startswith(LATER) else str)
 
 
 def _value(kind: type, text: str, mark: str | None) -> Any:
+    if kind is int and text.isdecimal() and len(text) < 16:
+        return int(text)
     if kind is str and text.startswith("'"):
         return text[1:]
     if (text := text.strip()) in MISSING:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ COLUMNS: dict[str, type] = {
     "version": str,
     "format": str,
 }
+BLANK: Row = dict.fromkeys(COLUMNS)
 
 
 def describe(cell: Cell) -> Row:
@@ -90,7 +92,7 @@ def identity(row: Row, ids: bool = True) -> Key:
 
 def row_of(result: Result) -> Row:
     cell, estimates = result.cell, result.measures
-    row = dict.fromkeys(COLUMNS) | identify(cell, result.precision)
+    row = BLANK | identify(cell, result.precision)
     for name, estimate in estimates.items():
         if name in (*INTERVALS, *LATER):
             least, most = RANGES.get(name, (0.0, 1.0))
@@ -148,11 +150,12 @@ def results_among(names: Collection[str]) -> list[str]:
 
 def aligned(rows: list[Row], usual: Iterable[str] = COLUMNS) -> list[Row]:
     """With the same columns in all, and each further one beside its like."""
-    columns, found = list(usual), dict.fromkeys(name for row in rows for name in row)
+    columns, found = list(usual), dict.fromkeys(chain.from_iterable(rows))
     results = results_among(more := [name for name in found if name not in columns])
     for name in [name for name in more if name not in results] + results:
         columns.insert(columns.index("bayes" if name in results else "settings"), name)
-    return [{name: row.get(name) for name in columns} for row in rows]
+    blank = dict.fromkeys(columns)
+    return [blank | row for row in rows]
 
 
 @cache

@@ -29,6 +29,7 @@ class Series:
         self._sums: dict[Cell, Array] = {}
         self._early: dict[int, tuple[list[Cell], Moments]] = {}  # blocks that wait for their turn
         self._unit_seconds = self.engine.unit_seconds(cells[-1], precision)
+        self._sizes: dict[int, int] = {}
         self._asked = self._added = self._looks = 0
         self._checkpoint = self._horizon = 2
         self._threads, self._warned = threads, False
@@ -65,7 +66,9 @@ class Series:
                 self.cells = []
 
     def _units(self, block: int) -> int:
-        return self.engine.units(self.cells[0], self.precision, block)
+        if block not in self._sizes:
+            self._sizes[block] = self.engine.units(self.cells[0], self.precision, block)
+        return self._sizes[block]
 
     def _look(self, measures: tuple[str, ...], units: float) -> Iterator[Result]:
         assert self.precision.se
