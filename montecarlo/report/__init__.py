@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from montecarlo.brackets.result import Bracket
@@ -18,6 +19,7 @@ from montecarlo.report.plotted import plotted_data, round_off
 from montecarlo.tables import csv_text
 from theory.problems.files import problem_text
 
+COLOURS, EXACT_COLOURS = 96, 24
 DOCUMENTS = ("report.md", "report.html", "verdicts.csv", "verdicts.tex", "checks.csv")
 
 
@@ -81,7 +83,16 @@ def _write_figure(figure: Figure, folder: Path) -> Path:
 
 
 def _squeeze(png: Path) -> None:
-    """Line art needs few colours, and is then a third of the size."""
+    """Line art needs few colours, and is then a third of the size. The commonest stay exact, or
+    pale tints would merge with each other and with the paper."""
     with Image.open(png) as image:
-        palette = image.convert("RGB").quantize(dither=Image.Dither.NONE)
-    palette.save(png, optimize=True)
+        pixels = np.asarray(image).view(np.uint32)[..., 0]
+        few = image.convert("RGB").quantize(COLOURS, Image.Quantize.MAXCOVERAGE)
+    colours, counts = np.unique(pixels, return_counts=True)
+    places, palette = np.array(few), few.getpalette() or []
+    for colour in colours[np.argsort(-counts, kind="stable")[:EXACT_COLOURS]]:
+        places[pixels == colour] = len(palette) // 3
+        palette += colour.tobytes()[:3]
+    squeezed = Image.fromarray(places)
+    squeezed.putpalette(palette)
+    squeezed.save(png, optimize=True)
