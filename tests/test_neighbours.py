@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 
-from montecarlo.neighbours import Index
+from montecarlo.neighbours import Index, walk
 from tests import naive
 from tests.support import ROOT
 from theory import InputError
 
 KERNELS = [("line", 1), ("tree", 1), ("tree", 2), ("tree", 7), ("scan", 2), ("scan", 30)]
+KERNELS += [("lockstep", 2), ("lockstep", 5)]
 SHAPES = {
     "normal": lambda rng, size: rng.standard_normal(size),
     "heavy": lambda rng, size: rng.standard_cauchy(size) ** 3,
@@ -69,6 +70,32 @@ def test_the_scan_answers_among_ties_with_no_tree(metric, monkeypatch):
     for k, rows in truth.items():
         found = Index(x, kernel="scan", metric=metric).nearest(queries, k)
         np.testing.assert_array_equal(found, rows)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("away", [0, 30, 3000, 300_000])
+def test_lockstep_where_rounding_decides(metric, away):
+    """Nearly a lattice, of which a third lies away from the centre."""
+    rng = np.random.default_rng(3)
+    for blur in 10.0 ** -np.arange(1, 9):
+        both = rng.integers(12, size=(3000, 3)) + blur * rng.standard_normal((3000, 3))
+        both[::3] += away * np.pi
+        x, queries = np.split(both, 2)
+        order = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}[metric]
+        for k in (1, 4):
+            found = Index(x, kernel="lockstep", metric=metric).nearest(queries, k)
+            distances = np.linalg.norm(x[found] - queries[:, None], order, axis=2)
+            truth = cKDTree(x).query(queries, range(1, k + 1), p=order)[0]
+            np.testing.assert_allclose(distances, truth, rtol=1e-14)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6])
+def test_lockstep_leaves_few_queries_to_the_exact_walk(offset, monkeypatch):
+    x, queries = offset + np.random.default_rng(4).standard_t(3, (2, 5000, 3))
+    exact, left = walk.walk, []
+    monkeypatch.setattr(walk, "walk", lambda *args: left.append(args[4]) or exact(*args))
+    np.testing.assert_array_equal(Index(x).nearest(queries, 5), cKDTree(x).query(queries, 5)[1])
+    assert 0 < sum(left) < 150
 
 
 @pytest.mark.parametrize("d", [1, 3, 8, 24])
@@ -127,8 +154,9 @@ def test_with_nowhere_to_cache(tmp_path):
 
 
 def check_every_kernel():
-    for kernel, d, shape in (("tree", 2, "normal"), ("tree", 7, "grid"), ("scan", 30, "normal")):
-        test_each_kernel_against_brute_force(kernel, d, shape)
+    for kernel, d in (("tree", 2), ("lockstep", 3), ("scan", 30)):
+        test_each_kernel_against_brute_force(kernel, d, "normal")
+    test_each_kernel_against_brute_force("tree", 7, "grid")
 
 
 on_x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="runs x86 code")
@@ -148,16 +176,18 @@ def test_the_neon_kernels_are_right_and_compile_to_vectors(tmp_path):
     code = "import runpy; runpy.run_module('tests.neon', run_name='__main__')"
     assembly = python(code, ROOT, NUMBA_CACHE_DIR=str(tmp_path))
     assert "tbl\t" in assembly
+    assert re.search(r"smin\tv\d+\.4s", assembly)
     blocks = re.split(r"\n\.LBB|\n\tb[.\t]", assembly)
     scan_loop = max(blocks, key=lambda block: len(re.findall(r"fmla\tv\d+\.4s", block)))
     assert scan_loop.count("fmla") >= 16
     assert not re.search(r"q\d+, \[sp", scan_loop)
 
 
-def test_a_query_beyond_single_precision():
-    x, queries = np.split(np.random.default_rng(0).standard_normal((20_065, 20)), [20_000])
-    queries[1, 0] = 1e40
-    found = Index(x, kernel="scan").nearest(queries, 1)
+@pytest.mark.parametrize(("kernel", "d"), [("scan", 20), ("lockstep", 2)])
+def test_beyond_single_precision(kernel, d):
+    x, queries = np.split(np.random.default_rng(0).standard_normal((20_065, d)), [20_000])
+    queries[1, 0], queries[2], x[7], x[8] = 1e40, 1.1e45, 1e45, 2e45
+    found = Index(x, kernel=kernel).nearest(queries, 1)
     np.testing.assert_array_equal(found[2:], naive.nearest(x, queries[2:], 1))
 
 

@@ -80,7 +80,7 @@ class Classifier(ClassifierMixin, BaseEstimator, Rule):
     def predict(self, X: ArrayLike) -> Array:
         """Each point's label. A rule that rejects may give `reject_label_`, which equals REJECT."""
         decided = self._decide(self._queries(X))
-        return self._names[decided]
+        return self._names.take(decided)
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None) -> float:
         """The share of all points that are labelled correctly."""
@@ -154,8 +154,9 @@ def _labels(y: Any) -> Array:
 
 def _numbered(labels: Array) -> tuple[Array, Array]:
     """The classes in order, and each label's place among them."""
-    if labels.dtype.kind == "i" and 0 <= labels.min() <= labels.max() < 2**10:  # with no sort
+    if labels.dtype.kind == "i" and 0 <= np.bitwise_or.reduce(labels) < 2**10:  # with no sort
         present = np.bincount(labels) > 0
-        return np.flatnonzero(present).astype(labels.dtype), (np.cumsum(present) - 1)[labels]
+        classes = present.nonzero()[0].astype(labels.dtype)
+        return classes, labels if present.all() else (present.cumsum() - 1).take(labels)
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels)

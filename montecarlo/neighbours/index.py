@@ -6,9 +6,10 @@ from functools import cache, partial
 import numpy as np
 
 from montecarlo.limits import check_k
-from montecarlo.neighbours import line, scan, ties, walk
+from montecarlo.neighbours import line, lockstep, scan, ties, walk
 from montecarlo.neighbours.jit import bare_kernel
 from montecarlo.neighbours.norms import NORMS
+from montecarlo.neighbours.rounding import frame_of
 from montecarlo.neighbours.simd import LANES
 from montecarlo.neighbours.ties import Shell
 from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
@@ -18,7 +19,7 @@ from theory.basics import Array, InputError, once
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
-THREADS_PAY = 2e6  # nanoseconds of search, below which handing it to a thread costs more
+THREADS_PAY = 1e6  # nanoseconds of search, below which handing it to a thread costs more
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
 
@@ -106,14 +107,20 @@ class Index:
                 raise InputError("a query is too far from the points to compare its distances")
             queries = queries if self._scale == 1 else queries * self._scale
         self._searches += 1
-        plan = {"line": self._by_line, "tree": self._by_tree, "scan": self._by_scan}
+        plans = {
+            "line": self._by_line,
+            "tree": self._by_tree,
+            "lockstep": self._by_lockstep,
+            "scan": self._by_scan,
+        }
         kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
-        order, find = plan[kernel](queries, k, ordered)
+        order, find = plans[kernel](queries, k, ordered)
         brute_force = self.size * (self.dim + 3) / 60  # about the nanoseconds of a query
         work = total * (50 + 30 * k + min(brute_force, 20 * 2.0 ** min(self.dim, 30)))
+        work /= 4 if kernel == "line" else 1
         jobs = machine.threads() if work > THREADS_PAY else 1
         # A long search is cut finer, so that no thread is left waiting for another.
-        shares = jobs * (4 if jobs > 1 and work > 8 * THREADS_PAY else 1)
+        shares = jobs * (4 if jobs > 1 and work > 16 * THREADS_PAY else 1)
         step = max(64, min(ENTRIES // max(k, width), -(-total // shares)))
 
         def batch(start: int) -> None:
@@ -132,12 +139,14 @@ class Index:
         n, d, each = self.size, self.dim, len(queries) // self.samples
         if d == 1:  # few queries do not repay a sort, and copies would waste it
             few = each * (30 + k) < n and self._searches == 1
-            first = self.points[:24, 0].tolist()
-            return "tree" if few or len(set(first)) < len(first) else "line"
+            return "tree" if few or walk.is_discrete(self.points[:, 0], 0.01) else "line"
+        close = 4 * each >= n and k * d <= 64 and (d < 5 or n * d**2 < 40_000)
+        if close and not walk.is_discrete(self.points[:, 0]):
+            return "lockstep"
         if k == 1 and n < 200:
             return "tree" if n * d < 1300 else "scan"
         if d < 5:
-            return "scan" if n < 12 * k * d and not walk.repeat(queries[:, 0]) else "tree"
+            return "scan" if n < 12 * k * d and not walk.is_discrete(queries[:, 0]) else "tree"
         if n < 12 * k * d:
             return "scan"
         if each > max(60 * LANES, 8 * d**2):
@@ -163,6 +172,11 @@ class Index:
         return build(self.points, self.samples, self.norm, leaf_size)
 
     @once
+    def _rough(self) -> lockstep.Rough:
+        tree = build(self.points, self.samples, self.norm, lockstep.LEAF)
+        return lockstep.Rough.of(tree, frame_of(self.points))
+
+    @once
     def _blocks(self) -> scan.Blocks:
         return scan.Blocks.of(self.points, self.samples, self.norm, ahead=True)
 
@@ -179,9 +193,15 @@ class Index:
 
     def _by_tree(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         tree = self._tree_for(len(self.points if queries is None else queries))
-        routed = home_leaves(tree) if queries is None else route(tree, queries, self.samples)
-        columns, rows, homes = routed
+        columns, rows, homes = self._routed(tree, queries)
         return rows, partial(walk.walk, tree, columns, homes, k=k, ordered=ordered)
+
+    def _by_lockstep(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        columns, rows, homes = self._routed(self._rough.exact, queries)
+        return rows, partial(lockstep.search, self._rough, columns, homes, k=k, ordered=ordered)
+
+    def _routed(self, tree: Tree, queries: Array | None) -> tuple[Array, Array, Array]:
+        return home_leaves(tree) if queries is None else route(tree, queries, self.samples)
 
     def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
         queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])

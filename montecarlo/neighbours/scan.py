@@ -14,6 +14,7 @@ import numpy as np
 from montecarlo.neighbours import shortlist
 from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.norms import Norm, grown, grown_tile
+from montecarlo.neighbours.rounding import LINE, Frame, aligned, frame_of, rounded
 from montecarlo.neighbours.shortlist import (
     Scratch,
     crowded,
@@ -32,7 +33,6 @@ from montecarlo.neighbours.simd import (
     load_tile,
     maximum,
     minimum,
-    single,
     splat,
     store,
 )
@@ -51,25 +51,20 @@ class Blocks(NamedTuple):
     points: Array
     size: int  # of a sample
     packed: Array  # sample, block, axis, point: centred and scaled, with |p|² as a last axis
-    centre: Array
-    scale: float
+    frame: Frame
     norm: Norm
 
     @classmethod
     def of(cls, points: Array, samples: int, norm: Norm, ahead: bool) -> "Blocks":
-        (n, d), some = points.shape, points[:: 1 + len(points) // 64]
-        centre = np.sort(some, axis=0)[len(some) // 2]
-        scale = 1 / float(np.sort(abs(some - centre).max(axis=1))[len(some) // 2] or 1)
-        packed = _aligned(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
-        blocks = cls(points, n // samples, packed, centre, scale, norm)
+        n, d = points.shape
+        packed = _room(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
+        blocks = cls(points, n // samples, packed, frame_of(points), norm)
         _pack_all(blocks, np.zeros((d, BLOCK)))
         return blocks
 
 
-def _aligned(*shape: int) -> Array:
-    """On a cache line's boundary, so that no vector is loaded from two."""
-    buffer = np.empty(math.prod(shape) + 16, np.float32)
-    return buffer[-buffer.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
+def _room(*shape: int) -> Array:
+    return aligned(np.empty(math.prod(shape) + LINE, np.float32)).reshape(shape)
 
 
 class Group(NamedTuple):
@@ -108,9 +103,9 @@ def scan(
         np.empty(GROUP, np.int64),
         np.arange(BLOCK, dtype=np.int32),
         np.empty(room),
-        _aligned(d + 1, BLOCK),
+        _room(d + 1, BLOCK),
         np.zeros((d, BLOCK)),
-        Scratch.of(room),
+        shortlist.scratch(room),
     )
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
     _scan(blocks, queries, start, group, ordered, out, tied)
@@ -150,10 +145,10 @@ def _pack(blocks: Blocks, sample: int, b: int, turned: Array, block: Array) -> N
     for i in range(0, BLOCK, LANES):
         squares = zero
         for a in range(d):
-            x = fma(load(turned, (a, i)) - blocks.centre[a], blocks.scale, splat(0.0))
-            rounded = single(minimum(maximum(x, -FARTHEST), FARTHEST))
-            store(block, (a, i), rounded)
-            squares = fma(rounded, rounded, squares)
+            x = rounded(blocks.frame, a, load(turned, (a, i)))
+            x = minimum(maximum(x, -FARTHEST), FARTHEST)
+            store(block, (a, i), x)
+            squares = fma(x, x, squares)
         store(block, (d, i), squares if blocks.norm.power == 2 else zero)
 
 
@@ -164,7 +159,7 @@ def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
     for i in range(len(queries)):
         size = 0.0
         for a in range(queries.shape[1]):
-            q = (queries[i, a] - blocks.centre[a]) * blocks.scale
+            q = (queries[i, a] - blocks.frame.centre[a]) * blocks.frame.scale
             group.queries[i, a] = factor * min(max(q, -FARTHEST), FARTHEST)
             group.given[i, a], size = queries[i, a], grown(blocks.norm, size, q)
         if size < largest:
@@ -242,8 +237,8 @@ def _cut_back(blocks: Blocks, group: Group, i: int, k: int, slack: int) -> None:
         shortlist.keep_nearest(group.exact, group.rows[i], m, k + 1, group.scratch.keys)
         m = k + 1  # one more than is needed, to show a tie
         for j in range(m):
-            scaled = group.exact[j] * blocks.scale
-            distances[j] = scaled * blocks.scale - size if squared else scaled
+            scaled = group.exact[j] * blocks.frame.scale
+            distances[j] = scaled * blocks.frame.scale - size if squared else scaled
     group.lengths[i], group.bounds[i] = (0, -np.inf) if stuck else (m, bound)
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from montecarlo.neighbours.jit import bare_kernel, helper
+from montecarlo.neighbours.jit import bare_kernel, helper, kernel
 from montecarlo.neighbours.simd import (
     LANES,
     count,
@@ -39,14 +39,16 @@ class Scratch(NamedTuple):
     ends: Array
     ranks: Array
 
-    @classmethod
-    def of(cls, room: int) -> "Scratch":
-        rows, ends = np.empty((2, room), np.int32)
-        return cls(np.empty(room), rows, ends, np.empty(room))
+
+@kernel
+def scratch(room: int) -> Scratch:
+    rows, ends = np.empty(room, np.int32), np.empty(room, np.int32)
+    return Scratch(np.empty(room), rows, ends, np.empty(room))
 
 
+@bare_kernel
 def capacity(k: int) -> int:
-    return roomy.py_func(k) + 4 * LANES
+    return roomy(k) + 4 * LANES
 
 
 @helper

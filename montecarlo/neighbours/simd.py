@@ -105,16 +105,29 @@ def _as_operator(symbol: Any, operation: Any) -> None:
     )
 
 
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
 def _add(builder: Any, a: Any, b: Any) -> Any:
-    return builder.add(a, b) if isinstance(a.type.element, ir.IntType) else builder.fadd(a, b)
+    return builder.add(a, b) if _is_whole(a) else builder.fadd(a, b)
+
+
+def _extreme(symbol: str) -> Any:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        compare = builder.icmp_signed if _is_whole(a) else builder.fcmp_ordered
+        return builder.select(compare(symbol, a, b), a, b)
+
+    return _lanewise(emit)
 
 
 _as_operator(operator.add, _lanewise(_add))
 _as_operator(operator.sub, _lanewise(ir.IRBuilder.fsub))
+_as_operator(operator.and_, _lanewise(ir.IRBuilder.and_))
+_as_operator(operator.or_, _lanewise(ir.IRBuilder.or_))
 _as_operator(operator.lt, _comparison("<"))
 _as_operator(operator.le, _comparison("<="))
-minimum = _lanewise(lambda ir, a, b: ir.select(ir.fcmp_ordered("<", a, b), a, b))
-maximum = _lanewise(lambda ir, a, b: ir.select(ir.fcmp_ordered(">", a, b), a, b))
+minimum, maximum = _extreme("<"), _extreme(">")
 least, greatest = _reduction("fmin"), _reduction("fmax")
 
 
@@ -129,6 +142,13 @@ def single(_: Any, a: Any) -> Any:
     """In single precision."""
     rounded = ir.VectorType(ir.FloatType(), LANES)
     return Vector(types.float32)(a), lambda c, builder, s, args: builder.fptrunc(args[0], rounded)
+
+
+@intrinsic
+def reread(_: Any, a: Any) -> Any:
+    """The bits of single-precision numbers as integers, or the reverse."""
+    other = Vector(types.int32 if a.dtype == types.float32 else types.float32)
+    return other(a), lambda c, builder, s, args: builder.bitcast(args[0], c.get_value_type(other))
 
 
 @intrinsic

@@ -11,7 +11,7 @@ import numpy as np
 from montecarlo.neighbours.index import Index
 from montecarlo.neighbours.jit import bare_kernel, helper
 from montecarlo.neighbours.norms import grown
-from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree, depth
+from montecarlo.neighbours.tree import AXIS, CHILD, COPIES, START, Tree
 from theory import Array
 
 MIXED = -2  # in place of a label, where points of several are equally near
@@ -38,7 +38,7 @@ def condense(x: Array, y: Array, metric: str = "euclidean") -> Array:
         np.zeros(len(tree.nodes), np.int32),
         np.zeros_like(tree.boxes) + np.array([np.inf, -np.inf]),
         np.zeros(len(tree.nodes), np.int32),
-        np.empty(depth(tree) + 2, np.int64),
+        np.empty(tree.depth + 2, np.int64),
     )
     kept, distances = np.zeros(len(y), bool), np.full(len(y), np.inf)
     nearest, checked = np.zeros((2, len(y)), np.int32)

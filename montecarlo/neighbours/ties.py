@@ -10,7 +10,7 @@ import numpy as np
 
 from montecarlo.neighbours.jit import helper, kernel
 from montecarlo.neighbours.norms import Norm, grown
-from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth
+from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree
 from theory import Array
 
 
@@ -25,7 +25,7 @@ class Shell(NamedTuple):
     @classmethod
     def of(cls, tree: Tree) -> "Shell":
         starts, before = np.empty((2, tree.size + 1), np.int64)
-        return cls(starts, before, np.empty(depth(tree) + 2, np.int64), np.empty(tree.size))
+        return cls(starts, before, np.empty(tree.depth + 2, np.int64), np.empty(tree.size))
 
 
 def redraw(tree: Tree, points: Array, queries: Array, keys: Array, found: Array) -> None:

@@ -58,6 +58,7 @@ class Tree(NamedTuple):
     nodes: Array
     boxes: Array  # node, axis, (low, high)
     size: int  # of a sample
+    depth: int
     norm: Norm
 
 
@@ -68,7 +69,8 @@ def build(points: Array, samples: int, norm: Norm, leaf_size: int = 0) -> Tree:
     while True:
         nodes, boxes = np.empty((room, 5), np.int32), np.empty((room, d, 2))
         if used := _grow(cloud, n // samples, samples, leaf_size, nodes, boxes):
-            return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], n // samples, norm)
+            shape = n // samples, int(nodes[:used, DEPTH].max())
+            return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], *shape, norm)
         room *= 4
 
 
@@ -79,7 +81,7 @@ def usual_leaf(d: int) -> int:
 def route(tree: Tree, queries: Array, samples: int) -> tuple[Array, Array, Array]:
     """The queries' columns and rows in the order of the leaves they fall in, and those leaves."""
     cloud, homes = Cloud.of(queries), np.empty(len(queries), np.int32)
-    _route(tree, cloud, samples, homes, np.empty((depth(tree) + 2, 3), np.int64))
+    _route(tree, cloud, samples, homes, np.empty((tree.depth + 2, 3), np.int64))
     return cloud.columns, cloud.rows, homes
 
 
@@ -89,10 +91,6 @@ def home_leaves(tree: Tree) -> tuple[Array, Array, Array]:
     leaves = leaves[np.argsort(tree.nodes[leaves, START])]
     sizes = tree.nodes[leaves, STOP] - tree.nodes[leaves, START]
     return tree.columns, tree.rows, np.repeat(leaves, sizes)
-
-
-def depth(tree: Tree) -> int:
-    return int(tree.nodes[:, DEPTH].max())
 
 
 @bare_kernel

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from montecarlo.neighbours import shortlist
+from montecarlo.neighbours.descent import next_leaf, packet_at, set_out, span
 from montecarlo.neighbours.jit import bare_kernel, helper, kernel
 from montecarlo.neighbours.norms import grown
 from montecarlo.neighbours.shortlist import (
@@ -27,14 +28,12 @@ from montecarlo.neighbours.simd import (
     leading,
     least,
     load,
-    maximum,
     minimum,
     splat,
     store,
-    where,
 )
 from montecarlo.neighbours.ties import mixed
-from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree, depth, route
+from montecarlo.neighbours.tree import CHILD, COPIES, Tree, route
 from theory import Array
 
 FIRST_LOOK = 48  # points at the least, since a leaf in a tail may hold just one
@@ -62,17 +61,17 @@ def walk(
     tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to the routed queries from `start` to `stop`, and their ties."""
-    if not repeat(columns[0, start:stop]):
+    if not is_discrete(columns[0, start:stop]):
         return _walked(tree, columns, homes, start, stop, k, ordered)[:2]
     columns, homes, which = _distinct(columns, homes, start, stop)
     found, tied, _ = _walked(tree, columns, homes, 0, len(homes), k, ordered)
     return found.take(which, axis=0), tied.take(which)
 
 
-def repeat(values: Array) -> bool:
-    """Whether the first few do so often, as those of a discrete coordinate would."""
+def is_discrete(values: Array, share: float = 0.5) -> bool:
+    """Whether this share of the first few repeat an earlier one."""
     some = values[:32].tolist()
-    return 2 * len(set(some)) <= len(some)
+    return len(some) - len(set(some)) >= share * len(some)
 
 
 def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
@@ -81,6 +80,7 @@ def share_looked_at(tree: Tree, queries: Array, k: int) -> float:
     return _walked(tree, columns, homes, 0, len(queries), k, False)[2] / len(queries) / tree.size
 
 
+@kernel
 def _walked(
     tree: Tree, columns: Array, homes: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array, int]:
@@ -93,13 +93,13 @@ def _walked(
         np.zeros(LANES),
         np.empty((LANES, 2), np.int64),
         np.zeros(1, np.int64),
-        Scratch.of(room + RUN),
-        BEYOND,
+        shortlist.scratch(room + RUN),
+        BEYOND.copy(),
     )
-    out, stack = np.empty((stop - start, k), np.int32), np.empty(depth(tree) + 2, np.int64)
-    tied = np.empty(stop - start, bool)
+    out, stack = np.empty((stop - start, k), np.int32), np.empty(tree.depth + 2, np.int64)
+    tied = np.empty(stop - start, np.bool_)
     _walk(tree, columns, homes, start, packet, stack, ordered, out, tied)
-    return out, tied, int(packet.effort[0])
+    return out, tied, packet.effort[0]
 
 
 @kernel
@@ -138,10 +138,8 @@ def _walk(
 ) -> None:
     (total, k), done = out.shape, 0
     while done < total:
-        lanes, at = min(LANES, total - done), start + done
-        root = tree.nodes[homes[at], START] // tree.size
-        while tree.nodes[homes[at + lanes - 1], START] >= (root + 1) * tree.size:
-            lanes -= 1  # a packet stays within one sample
+        at = start + done
+        root, lanes = packet_at(tree, homes, at, start + total)
         for a in range(len(columns)):
             for lane in range(LANES):
                 packet.queries[a, lane] = columns[a, at + lane]
@@ -150,7 +148,7 @@ def _walk(
             if high == lanes or homes[at + high] != homes[at + low]:
                 _look_at_home(tree, root, homes[at + low], packet, leading(high) ^ leading(low), k)
                 low = high
-        _descend(tree, root, packet, leading(lanes), stack, k)
+        _look_around(tree, root, homes[at], packet, leading(lanes), stack, k)
         for lane in range(lanes):
             distances, rows, m = packet.distances[lane], packet.rows[lane], packet.lengths[lane]
             if k == 1:
@@ -166,27 +164,21 @@ def _walk(
 @helper
 def _look_at_home(tree: Tree, root: int, home: int, packet: Packet, lanes: int, k: int) -> None:
     """First bounds for the lanes that share a leaf, from the points stored in and around it."""
-    start, stop = _span(tree, home, k)
+    start, stop = span(tree, home, k)
     wanted = k + 1 if tree.nodes[home, CHILD] == COPIES else max(k + k // 2, FIRST_LOOK)
     lacking = max(wanted - (stop - start), 0)
     end = (root + 1) * tree.size
     stop = min(stop + lacking // 2, end)
     start = max(min(start, stop - wanted), end - tree.size)
     stop = min(max(stop, start + wanted), end)
-    together = k == 1 and count(lanes) > LANES // 4
-    alone = _look_together(tree, start, stop, packet, lanes) if together else lanes
     while lanes:
         lane, lanes = first(lanes), lanes & (lanes - 1)
         packet.seen[lane, 0], packet.seen[lane, 1] = start, stop
-        if alone >> lane & 1:
-            bound = _first_bound(tree, start, stop, packet, lane, k) if 1 < k <= FEW else LOOSEST
-            packet.lengths[lane], packet.bounds[lane] = 0, bound
-            _look(tree, start, stop, packet, lane, k)
-            if k > FEW:
-                packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
-        else:
-            place = np.uint64(packet.scratch.ranks[lane])
-            packet.rows[lane, 0], packet.lengths[lane] = tree.rows[place], 1
+        bound = _first_bound(tree, start, stop, packet, lane, k) if 1 < k <= FEW else LOOSEST
+        packet.lengths[lane], packet.bounds[lane] = 0, bound
+        _look(tree, start, stop, packet, lane, k)
+        if k > FEW:
+            packet.lengths[lane] = _cut_back(packet, lane, packet.lengths[lane], k)
 
 
 @helper
@@ -206,50 +198,14 @@ def _first_bound(tree: Tree, start: int, stop: int, packet: Packet, lane: int, k
 
 
 @helper
-def _look_together(tree: Tree, start: int, stop: int, packet: Packet, lanes: int) -> int:
-    """Each lane's nearest of a run, four points at a time: its place goes to the scratch ranks.
-
-    Returns the lanes in which the two nearest tie.
-    """
-    best = second = splat(np.inf)
-    places = splat(0.0)
-    for i in range(start, stop, 4):
-        past = packet.beyond[2 * LANES - min(stop - i, 4) :]
-        s0, s1, s2, s3 = splat(past[0]), splat(past[1]), splat(past[2]), splat(past[3])
-        for a in range(len(tree.columns)):
-            q, p = load(packet.queries, (a, 0)), tree.columns[a]
-            d0, d1 = q - p[np.uint64(i)], q - p[np.uint64(i + 1)]
-            d2, d3 = q - p[np.uint64(i + 2)], q - p[np.uint64(i + 3)]
-            s0, s1 = grown(tree.norm, s0, d0), grown(tree.norm, s1, d1)
-            s2, s3 = grown(tree.norm, s2, d2), grown(tree.norm, s3, d3)
-        for j, squares in enumerate((s0, s1, s2, s3)):
-            places = where(best <= squares, places, i + j)
-            best, second = minimum(best, squares), minimum(second, maximum(best, squares))
-    store(packet.scratch.ranks, 0, places)
-    store(packet.bounds, 0, where(lanes, best, load(packet.bounds, 0)))
-    return (second <= best) & lanes
-
-
-@helper
-def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k: int) -> None:
-    """Both children are tested at once, and stacked with no branch, which would be a coin toss."""
-    stack[0], top = root, 1
+def _look_around(
+    tree: Tree, root: int, home: int, packet: Packet, lanes: int, stack: Array, k: int
+) -> None:
+    top = set_out(tree, root, home, packet.queries, packet.bounds, lanes, stack)
+    stack[top], top = home, top + 1  # it need not be the other lanes' home
     while top:
-        top -= 1
-        node = np.uint64(stack[np.uint64(top)])
-        child = np.int64(tree.nodes[node, CHILD])
-        if child >= 0:
-            low, high = _gaps(tree, np.uint64(child), np.uint64(child + 1), packet)
-            bounds = load(packet.bounds, 0)
-            to_low, to_high = (low <= bounds) & lanes, (high <= bounds) & lanes
-            low_first = 2 * count((low <= high) & (to_low | to_high)) >= count(to_low | to_high)
-            stack[np.uint64(top)] = child + low_first
-            top += (to_high if low_first else to_low) != 0
-            stack[np.uint64(top)] = child + 1 - low_first
-            top += (to_low if low_first else to_high) != 0
-            continue
-        reaching = (_gaps(tree, node, node, packet)[0] <= load(packet.bounds, 0)) & lanes
-        start, stop = _span(tree, node, k)
+        leaf, reaching, top = next_leaf(tree, packet.queries, packet.bounds, lanes, stack, top)
+        start, stop = span(tree, leaf, k)
         while reaching:
             lane, reaching = first(reaching), reaching & (reaching - 1)
             seen_start, seen_stop = packet.seen[lane, 0], packet.seen[lane, 1]
@@ -258,24 +214,6 @@ def _descend(tree: Tree, root: int, packet: Packet, lanes: int, stack: Array, k:
             low, high = (start, min(stop, seen_start)) if before else (max(start, seen_stop), stop)
             if low < high:
                 _look(tree, low, high, packet, lane, k)
-
-
-@helper
-def _gaps(tree: Tree, one: int, other: int, packet: Packet) -> tuple[Array, Array]:
-    """The distance from each lane to two nodes' boxes."""
-    these = those = splat(0.0)
-    for a in range(len(packet.queries)):
-        q = load(packet.queries, (a, 0))
-        this = q - minimum(maximum(q, tree.boxes[one, a, 0]), tree.boxes[one, a, 1])
-        that = q - minimum(maximum(q, tree.boxes[other, a, 0]), tree.boxes[other, a, 1])
-        these, those = grown(tree.norm, these, this), grown(tree.norm, those, that)
-    return these, those
-
-
-@helper
-def _span(tree: Tree, leaf: int, k: int) -> tuple[np.int64, np.int64]:
-    start, stop = np.int64(tree.nodes[leaf, START]), np.int64(tree.nodes[leaf, STOP])
-    return start, min(stop, start + k + 1) if tree.nodes[leaf, CHILD] == COPIES else stop
 
 
 @helper
