@@ -7,7 +7,7 @@ import numpy as np
 
 from montecarlo.neighbours.jit import helper
 from montecarlo.neighbours.norms import grown
-from montecarlo.neighbours.simd import LANES, count, load, maximum, minimum, splat
+from montecarlo.neighbours.simd import LANES, count, load, maximum, minimum, rolled, splat
 from montecarlo.neighbours.tree import CHILD, COPIES, START, STOP, Tree
 from theory import Array
 
@@ -77,6 +77,7 @@ def _gaps(tree: Tree, one: int, other: int, queries: Array) -> tuple[Array, Arra
     """The distance from each lane to two nodes' boxes."""
     these = those = splat(queries.dtype.type(0))
     for a in range(len(queries)):
+        rolled()
         q = load(queries, (a, 0))
         this = q - minimum(maximum(q, tree.boxes[one, a, 0]), tree.boxes[one, a, 1])
         that = q - minimum(maximum(q, tree.boxes[other, a, 0]), tree.boxes[other, a, 1])

@@ -204,7 +204,7 @@ class Index:
         return home_leaves(tree) if queries is None else route(tree, queries, self.samples)
 
     def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
-        queries = np.require(self.points if queries is None else queries, requirements=["C", "W"])
+        queries = np.require(self.points if queries is None else queries, requirements=["F", "W"])
         each, alone = len(queries) // self.samples, cache(partial(self._tree_for, len(queries)))
         if each <= scan.GROUP and self._searches == 1:
             blocks = scan.Blocks.of(self.points, self.samples, self.norm, ahead=False)

@@ -23,6 +23,7 @@ from montecarlo.neighbours.simd import (
     maximum,
     minimum,
     reread,
+    rolled,
     splat,
     store,
 )
@@ -32,8 +33,8 @@ from theory import Array
 LEAF = 40  # points; every lane pays for each of them, so leaves are small
 TAGS = 2**11  # points that a packet may meet; more bits for them would leave more in doubt
 HOME = 4 * LEAF  # the longest run of points that is taken as the lanes' common home
-BEYOND = np.repeat(np.float32([0, np.inf]), 4)  # read at an offset, it masks the end of a run
-INFINITE = 0x7F800000  # the bits of that number
+BEYOND = np.repeat([0, np.inf], 4).astype(np.float32)  # read at an offset, it masks a run's end
+INFINITE = 0x7F800000  # the bits of infinity
 
 
 class Rough(NamedTuple):
@@ -202,6 +203,7 @@ def _meet(tree: Tree, start: int, stop: int, packet: Packet, used: int) -> int:
         past = packet.beyond[4 - min(stop - i, 4) :]
         s0, s1, s2, s3 = splat(past[0]), splat(past[1]), splat(past[2]), splat(past[3])
         for a in range(len(tree.columns)):
+            rolled()
             q, p = load(packet.queries, (a, 0)), tree.columns[a]
             d0, d1 = q - p[np.uint64(i)], q - p[np.uint64(i + 1)]
             d2, d3 = q - p[np.uint64(i + 2)], q - p[np.uint64(i + 3)]
@@ -210,6 +212,7 @@ def _meet(tree: Tree, start: int, stop: int, packet: Packet, used: int) -> int:
         t0, t1 = reread(s0) & -TAGS | tags, reread(s1) & -TAGS | tags + 1
         t2, t3 = reread(s2) & -TAGS | tags + 2, reread(s3) & -TAGS | tags + 3
         for j in range(len(packet.nearest)):
+            rolled()
             kept = load(packet.nearest, (j, 0))
             kept, t0 = minimum(kept, t0), maximum(kept, t0)
             kept, t1 = minimum(kept, t1), maximum(kept, t1)

@@ -30,11 +30,15 @@ from montecarlo.neighbours.simd import (
     fma,
     leading,
     load,
+    load_rows,
     load_tile,
     maximum,
     minimum,
+    prefetch,
+    rolled,
     splat,
     store,
+    where,
 )
 from theory import Array
 
@@ -59,7 +63,7 @@ class Blocks(NamedTuple):
         n, d = points.shape
         packed = _room(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
         blocks = cls(points, n // samples, packed, frame_of(points), norm)
-        _pack_all(blocks, np.zeros((d, BLOCK)))
+        _pack_all(blocks)
         return blocks
 
 
@@ -70,8 +74,8 @@ def _room(*shape: int) -> Array:
 class Group(NamedTuple):
     """Each query (for Euclid, −2q), its size, its shortlist, and the last score that matters."""
 
-    queries: Array
-    given: Array  # the queries in full precision
+    queries: Array  # vector, axis, lane
+    given: Array  # the same in full precision
     sizes: Array
     distances: Array
     rows: Array
@@ -82,7 +86,6 @@ class Group(NamedTuple):
     places: Array  # 0, 1, … along a block
     exact: Array
     block: Array  # room to pack one
-    turned: Array
     scratch: Scratch
 
 
@@ -92,8 +95,8 @@ def scan(
     """The k nearest rows to a run of the queries, or UNANSWERED, and their ties."""
     room, d = shortlist.capacity(k) + BLOCK, queries.shape[1]
     group = Group(
-        np.zeros((GROUP, d), np.float32),
-        np.empty((GROUP, d)),
+        _room(GROUP // LANES, d, LANES),
+        np.empty((GROUP // LANES, d, LANES)),
         np.empty(GROUP, np.float32),
         np.empty((GROUP, room), np.float32),
         np.empty((GROUP, room), np.int32),
@@ -104,7 +107,6 @@ def scan(
         np.arange(BLOCK, dtype=np.int32),
         np.empty(room),
         _room(d + 1, BLOCK),
-        np.zeros((d, BLOCK)),
         shortlist.scratch(room),
     )
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
@@ -120,7 +122,7 @@ def _scan(
     while done < len(out):
         at, sample = start + done, (start + done) // each
         members = min(GROUP, len(out) - done, (sample + 1) * each - at)
-        _enter(blocks, queries[at : at + members], group)
+        _enter(blocks, queries, at, members, group)
         group.fullest[:], group.patience[:] = crowded(k), blocks.size // RECHECK
         _sift(blocks, sample, group, members, k)
         for i in range(members):
@@ -129,59 +131,68 @@ def _scan(
 
 
 @bare_kernel
-def _pack_all(blocks: Blocks, turned: Array) -> None:
+def _pack_all(blocks: Blocks) -> None:
     for sample in range(len(blocks.packed)):
         for b in range(blocks.packed.shape[1]):
-            _pack(blocks, sample, b, turned, blocks.packed[sample, b])
+            _pack(blocks, sample, b, blocks.packed[sample, b])
 
 
 @helper
-def _pack(blocks: Blocks, sample: int, b: int, turned: Array, block: Array) -> None:
-    """It is first turned axis by axis, so that the arithmetic is in whole vectors."""
-    first, d, zero = sample * blocks.size + b * BLOCK, len(turned), splat(np.float32(0))
-    for a in range(d):
-        for i in range(min(BLOCK, blocks.size - b * BLOCK)):
-            turned[a, i] = blocks.points[np.uint64(first + i), a]
+def _pack(blocks: Blocks, sample: int, b: int, block: Array) -> None:
+    first, last = sample * blocks.size + b * BLOCK, (sample + 1) * blocks.size - 1
+    d, zero = len(block) - 1, splat(np.float32(0))
     for i in range(0, BLOCK, LANES):
         squares = zero
         for a in range(d):
-            x = rounded(blocks.frame, a, load(turned, (a, i)))
-            x = minimum(maximum(x, -FARTHEST), FARTHEST)
+            # On a slant, which meets every cache line whether points are stored by row or by axis.
+            for ahead in range(2 * BLOCK, 2 * BLOCK + LANES, 8):
+                prefetch(blocks.points, (first + i + ahead + (a & 7), a))
+            x = _clipped(blocks, a, load_rows(blocks.points, first + i, last, a))
             store(block, (a, i), x)
             squares = fma(x, x, squares)
         store(block, (d, i), squares if blocks.norm.power == 2 else zero)
 
 
 @bare_kernel
-def _enter(blocks: Blocks, queries: Array, group: Group) -> None:
-    group.lengths[:], group.bounds[:] = 0, -np.inf
+def _enter(blocks: Blocks, queries: Array, first: int, members: int, group: Group) -> None:
+    group.lengths[:], group.bounds[:], zero = 0, -np.inf, splat(np.float32(0))
     factor, largest = -2 if blocks.norm.power == 2 else 1, FARTHEST ** (blocks.norm.power / 2)
-    for i in range(len(queries)):
-        size = 0.0
+    for i in range(0, members, LANES):
+        sizes = zero
         for a in range(queries.shape[1]):
-            q = (queries[i, a] - blocks.frame.centre[a]) * blocks.frame.scale
-            group.queries[i, a] = factor * min(max(q, -FARTHEST), FARTHEST)
-            group.given[i, a], size = queries[i, a], grown(blocks.norm, size, q)
-        if size < largest:
-            group.sizes[i], group.bounds[i] = size, np.inf
+            given = load_rows(queries, first + i, first + members - 1, a)
+            q = _clipped(blocks, a, given)
+            store(group.given, (i // LANES, a, 0), given)
+            store(group.queries, (i // LANES, a, 0), fma(q, factor, zero))
+            sizes = grown(blocks.norm, sizes, q)
+        store(group.sizes, i, sizes)
+        answered = (sizes < largest / 2) & leading(members - i)
+        store(group.bounds, i, where(answered, splat(np.float32(np.inf)), -np.inf))
+
+
+@helper
+def _clipped(blocks: Blocks, axis: int, x: Array) -> Array:
+    return minimum(maximum(rounded(blocks.frame, axis, x), -FARTHEST), FARTHEST)
 
 
 @bare_kernel
 def _sift(blocks: Blocks, sample: int, group: Group, members: int, k: int) -> None:
-    d, queries, ahead = len(group.turned), group.queries, blocks.packed.shape[1] > 0
+    d, ahead = len(group.block) - 1, blocks.packed.shape[1] > 0
     for b in range(-(-blocks.size // BLOCK)):
         row, filled, full = sample * blocks.size + b * BLOCK, blocks.size - b * BLOCK, False
         block = blocks.packed[sample, b] if ahead else group.block
         if not ahead:
-            _pack(blocks, sample, b, group.turned, block)
+            _pack(blocks, sample, b, block)
         for i in range(0, members, 4):
             s0 = s1 = s2 = s3 = load_tile(block, (d, 0))
+            queries, lane = group.queries[np.uint64(i // LANES)], i % LANES
             for a in range(d):
+                rolled()
                 p = load_tile(block, (a, 0))
-                s0 = grown_tile(blocks.norm, s0, p, queries[i, a])
-                s1 = grown_tile(blocks.norm, s1, p, queries[i + 1, a])
-                s2 = grown_tile(blocks.norm, s2, p, queries[i + 2, a])
-                s3 = grown_tile(blocks.norm, s3, p, queries[i + 3, a])
+                s0 = grown_tile(blocks.norm, s0, p, queries[a, lane])
+                s1 = grown_tile(blocks.norm, s1, p, queries[a, lane + 1])
+                s2 = grown_tile(blocks.norm, s2, p, queries[a, lane + 2])
+                s3 = grown_tile(blocks.norm, s3, p, queries[a, lane + 3])
             full |= _offer(s0, row, filled, group, i)
             full |= _offer(s1, row, filled, group, i + 1)
             full |= _offer(s2, row, filled, group, i + 2)
@@ -246,7 +257,7 @@ def _cut_back(blocks: Blocks, group: Group, i: int, k: int, slack: int) -> None:
 def _recheck(blocks: Blocks, group: Group, i: int, m: int) -> None:
     rows, exact = group.rows[i], group.exact
     exact[:m] = 0
-    for a, q in enumerate(group.given[i]):
+    for a, q in enumerate(group.given[i // LANES, :, i % LANES]):
         for j in range(m):
             exact[j] = grown(blocks.norm, exact[j], blocks.points[np.uint32(rows[j]), a] - q)
 

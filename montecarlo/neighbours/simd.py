@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-from montecarlo.neighbours.compress import store_selected
+from montecarlo.neighbours.compress import WORD, store_selected
 from montecarlo.neighbours.target import TARGET
 
 LANES, TILE = TARGET.lanes, TARGET.tile
@@ -46,8 +46,8 @@ def spread(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -
         return value
     empty = ir.Constant(context.get_value_type(vector), ir.Undefined)
     lane = context.cast(builder, value, given, vector.dtype)
-    first = builder.insert_element(empty, lane, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), LANES)(None))
+    first = builder.insert_element(empty, lane, WORD(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(WORD, LANES)(None))
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -186,6 +186,52 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @intrinsic
+def load_rows(_: Any, array: Any, first: Any, last: Any, column: Any) -> Any:
+    """A vector down a column of any table, from row `first` on. Beyond `last`, that one repeats."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        table, (first, last, column) = (
+            context.make_array(array)(context, builder, args[0]),
+            args[1:],
+        )
+        vector = context.get_value_type(signature.return_type)
+
+        def place(row: Any) -> Any:
+            return cgutils.get_item_pointer(context, builder, array, table, [row, column])
+
+        result = cgutils.alloca_once(builder, vector)
+        whole = builder.icmp_signed("<=", builder.add(first, first.type(LANES - 1)), last)
+        adjacent = whole if array.layout == "F" else cgutils.false_bit
+        with builder.if_else(adjacent) as (at_once, one_by_one):
+            with at_once:
+                address = builder.bitcast(place(first), vector.as_pointer())
+                builder.store(builder.load(address, typ=vector, align=1), result)
+            with one_by_one:
+                values = ir.Constant(vector, ir.Undefined)
+                for lane in range(LANES):
+                    row = builder.add(first, first.type(lane))
+                    row = builder.select(builder.icmp_signed("<", row, last), row, last)
+                    values = builder.insert_element(values, builder.load(place(row)), WORD(lane))
+                builder.store(values, result)
+        return builder.load(result)
+
+    return Vector(array.dtype)(array, types.intp, types.intp, types.intp), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Begin to fetch array[index] from memory. It need not exist."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, WORD, WORD, WORD])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, WORD(0), WORD(2), WORD(1)])  # to read, soon, as data
+
+    return types.void(array, index), generate
+
+
+@intrinsic
 def store(_: Any, array: Any, index: Any, values: Any) -> Any:
     """Write a vector from array[index] on."""
 
@@ -217,6 +263,16 @@ def load_tile(_: Any, array: Any, index: Any) -> Any:
         return cgutils.pack_array(builder, [builder.load(p, typ=vector, align=1) for p in places])
 
     return types.UniTuple(Vector(array.dtype), TILE)(array, index), generate
+
+
+@intrinsic
+def rolled(_: Any) -> Any:
+    """Keeps the loop that it stands in from being unrolled, which would spill its registers."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), generate
 
 
 @intrinsic

@@ -19,7 +19,7 @@ TEST_NUMBERS = 2**22  # but no more points than have this many coordinates and c
 RUNS = 64  # into which the sorted points are cut; each is tested, and so are their unions by twos
 MOST_ORDERS = 64
 FALSE_ALARM = 1e-9
-LARGE = 2**14  # points, from which a needless shuffle costs about as much as a search
+LARGE = 2**14  # coordinates, from which a needless shuffle costs about as much as a search
 
 
 class Sampled:
@@ -45,7 +45,7 @@ class Sampled:
         whole = y.dtype.kind in "biu" or (y.dtype.kind == "f" and (y % 1 == 0).all())
         if not (whole and 0 <= y.min(initial=0) <= y.max(initial=0) < self.classes):
             raise InputError(f"the sampler must label each point from 0 to {self.classes - 1}")
-        if n >= LARGE and not self._has_order:
+        if x.size >= LARGE and not self._has_order:
             return np.require(x, requirements="W"), y.astype(np.int16)
         order = rng.permutation(n)
         return x.take(order, axis=0), y.astype(np.int16).take(order)
