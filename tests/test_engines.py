@@ -9,12 +9,14 @@ from montecarlo.claims import FOR_A_WITNESS
 from montecarlo.engines.cell import Precision
 from montecarlo.engines.local.polygons import polygon_over
 from montecarlo.engines.local.surroundings import Surroundings
+from montecarlo.engines.starvation import Shortage
 from montecarlo.rules.knn import KNN
 from montecarlo.sweeps import sweep_rows
 from tests import naive
 from tests.support import REFERENCE, name_of, one, reference_values, sigmas
 from theory import InputError, Problem, load_problem
 from theory.distributions import Mixture, axis
+from theory.distributions.proposal import Weighted, for_queries
 from theory.nearest import gaussian_gap, triangular_gap
 from theory.problems import BUILT_IN
 
@@ -290,6 +292,37 @@ def test_samples_that_lack_a_rare_class_are_drawn_on_purpose(engine, n):
     row = one(REFERENCE / "rare-class.toml", "knn", n, engine=engine, repeats=10, queries=2000)
     assert sigmas(row, 0.01 * 0.99**n) < 4
     assert row["error_se"] < 0.05 * row["error"]
+
+
+@pytest.mark.parametrize("share", [0, 0.03, 0.5, 0.97, 1])
+def test_thinned_queries_stand_for_all(share):
+    """This share of the queries lies in the starved class."""
+    mixture, rng = load_problem("gaussians:shift=20").mixture, np.random.default_rng(0)
+    inside = rng.random(3000 * 120) < share
+    x = rng.standard_normal((len(inside), 1)) + mixture.components[1].mean * inside[:, None]
+    x += mixture.components[0].mean * ~inside[:, None]
+    queries = Weighted(x, np.empty(0), mixture.posterior(x))
+    some, weights, eta = Shortage(mixture, 9, 1, (0, 1)).thinned(
+        queries, np.tile([9, 0], (3000, 1))
+    )
+    np.testing.assert_array_equal(eta, mixture.posterior(some))
+    kept = (weights * eta[:, 1].round()).reshape(3000, 30).mean(axis=1)
+    np.testing.assert_allclose(kept, inside.reshape(3000, 120).mean(axis=1))
+    np.testing.assert_allclose(weights.reshape(3000, 30).mean(axis=1), 1)
+
+
+def test_a_starved_sample_with_many_queries():
+    """Three classes far apart: one with too few points for a majority of 3 loses its queries."""
+    problem = Problem.from_distributions([stats.norm(c) for c in (0, 50, 110)], [0.6, 0.3, 0.1])
+    row = one(problem, "knn", 60, k=3, engine="direct", repeats=300, queries=400)
+    exact = sum(prior * stats.binom.cdf(1, 60, prior) for prior in (0.6, 0.3, 0.1))
+    assert sigmas(row, exact) < 4
+    assert row["error_se"] < 0.02 * exact
+
+
+def test_no_query_is_spent_on_an_overlap_that_has_no_weight():
+    weights = for_queries(load_problem("gaussians:shift=60").mixture).probe.weights
+    assert np.mean(weights > 0) > 0.9
 
 
 @pytest.mark.parametrize("engine", ["direct", "local"])

@@ -6,6 +6,7 @@ come many to a block, so that Python's overhead is shared.
 
 import copy
 from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,13 @@ FEW_QUERIES = 10  # points for each, at which a sample is soon done
 LONGER, BLOCKS_TO_SHARE = 4, 16
 
 
+class Drawn(NamedTuple):
+    x: Array
+    y: Array
+    counts: Array  # of a starved sample, by component,
+    weights: Array  # and its weight
+
+
 class Replicates:
     """The `Samples` of one block. Nothing is drawn until it is needed.
 
@@ -48,10 +56,13 @@ class Replicates:
         self._starved: Shortage | None = None
 
     def starved(self, shortage: Shortage) -> "Replicates":
-        """Samples with this shortage, and the same queries."""
+        """Samples with this shortage, and those of the same queries that they need."""
         other = copy.copy(self)
         other._starved = shortage
         vars(other).pop("drawn", None)
+        if "_asked" in vars(self) and self._each >= starvation.FEWEST_QUERIES:
+            vars(other).pop("_scorer", None)
+            other._asked = shortage.thinned(self._asked, other.drawn.counts)
         return other
 
     def stream(self, purpose: str, sample: int | None = None) -> np.random.Generator:
@@ -62,13 +73,14 @@ class Replicates:
 
     @property
     def labelled(self) -> tuple[Array, Array]:
-        return self.drawn[:2]
+        return self.drawn.x, self.drawn.y
 
     @once
-    def drawn(self) -> tuple[Array, Array, Array]:
-        """The points, their labels, and the weight of each starved sample."""
+    def drawn(self) -> Drawn:
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
-        rng, weights = self.stream(purpose), np.zeros(self.count)
+        rng = self.stream(purpose)
+        counts: Array = np.empty(0)
+        weights = UNWEIGHTED
         if self._cell.fixed_counts:
             mixture = self.problem.mixture
             counts = np.diff(np.round(np.r_[0, np.cumsum(mixture.priors)] * self.n)).astype(int)
@@ -82,7 +94,7 @@ class Replicates:
             x, y = self.problem.mixture.sample_from(which.ravel(), rng)
         else:
             x, y = self.problem.sample(self.count * self.n, rng)
-        return x, self.problem.mislabel(y, rng), weights
+        return Drawn(x, self.problem.mislabel(y, rng), counts, weights)
 
     @once
     def _asked(self) -> Weighted:
@@ -144,8 +156,7 @@ def simulate(cells: Sequence[Cell], precision: Precision, block: int) -> Moments
     ordinary = _paired_scores(replicates, cells)
     scores = [{name: values.astype(float) for name, values in own.items()} for own in ordinary]
     for starved in map(replicates.starved, replicates.shortages):
-        *_, weights = starved.drawn
-        changed = _paired_scores(starved, cells)
+        changed, weights = _paired_scores(starved, cells), starved.drawn.weights
         for total, usual, rare in zip(scores, ordinary, changed, strict=True):
             for measure in total:
                 total[measure] += weights * (1.0 * rare[measure] - usual[measure])
@@ -217,7 +228,7 @@ def _block_size(cell: Cell, precision: Precision) -> int:
     """How many replicates fit in the cache together, and are worth a block's overhead."""
     queries, d = queries_each(cell, precision), cell.problem.dim
     size, few = max(cell.n, queries), cell.n > FEW_QUERIES * queries
-    weight = 1 + d // 12
+    weight = 1 + d // 12 * max(queries // 500, 1)
     if size > LARGE_SAMPLE and not few:  # slow to search, and a few should still share the cores
         weight = max(weight, min(d, 6))
     fitting = BLOCK_POINTS / (size * weight)
@@ -256,9 +267,8 @@ def memory(cell: Cell, precision: Precision) -> float:
     problem, n = cell.problem, cell.n * any(rule.trains for rule in cell.rules)
     densities = len(getattr(problem.law, "components", ())) + problem.classes
     per_query = 50 + 32 * problem.dim + 16 * densities
-    return (
-        n * (60 + 32 * problem.dim) + queries_each(cell, precision) * per_query + 3000 * cell.vote.k
-    )
+    shortlists = 3200 * cell.vote.k  # the scan's: 128 queries, with 3k entries of 8 bytes
+    return n * (60 + 36 * problem.dim) + queries_each(cell, precision) * per_query + shortlists
 
 
 def refusal(cell: Cell) -> str | None:

@@ -14,12 +14,13 @@ from scipy import special, stats
 from montecarlo.engines.cell import Cell
 from theory import Array
 from theory.distributions import Mixture
-from theory.distributions.proposal import for_queries
+from theory.distributions.proposal import Weighted, for_queries
 
 COMMON = 0.5  # a chance at which even ten samples meet the event, all but once in 1,000 runs
 AMPLE = 100  # events in a run, for their count to be nearly normal
 RUNS = 32  # of ranks, which place a weighted majority well enough
 NEGLIGIBLE = 1e-13  # an error rate below any integral's accuracy
+FEWEST_QUERIES = 100  # of a sample, for thinning them to be worth its noise
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,27 @@ class Shortage:
         few = np.sum(levels < rng.random((samples, 1)) * levels[:, -1:], axis=1)
         rest = rng.multinomial(self.n - few, outside / outside.sum(axis=1, keepdims=True))
         return rng.multinomial(few, inside / share) + rest
+
+    def thinned(self, queries: Weighted, counts: Array) -> Weighted:
+        """A quarter of each sample's queries, weighted to stand for all.
+
+        The shortage tells at those in a starved group, which get up to two thirds of the places.
+        Within either kind the queries are in random order, so the first will do.
+        """
+        each = len(queries.x) // len(counts)
+        weights = queries.weights if len(queries.weights) else np.ones(len(queries.x))
+        starved = (counts @ self._members.T < self.needed) @ self._members > 0
+        parts = self.mixture.likeliest(queries.x).reshape(-1, each)
+        exposed = np.take_along_axis(starved, parts, axis=1) & (weights.reshape(-1, each) > 0)
+        places, many = np.arange(kept := each // 4), exposed.sum(axis=1, keepdims=True)
+        taken = np.clip(2 * kept // 3, kept - (each - many), many)
+        first = places < taken
+        ranks = np.where(first, places, places - taken + many)
+        order = np.take_along_axis(np.argsort(~exposed, kind="stable"), ranks, axis=1)
+        rows = (order + each * np.arange(len(counts))[:, None]).ravel()
+        stands_for = np.where(first, many, each - many) / np.where(first, taken, kept - taken)
+        x, eta = (own.T.take(rows, axis=1).T for own in (queries.x, queries.posterior))
+        return Weighted(x, weights[rows] * stands_for.ravel() * (kept / each), eta)
 
 
 def draw_counts(

@@ -99,8 +99,11 @@ class LogDensities:
         if self._coefficients is None:
             logs = {part: part.log_density(x) for part in set(self._parts)}  # classes may share one
             return np.array([logs[part] for part in self._parts])
-        z, (i, j) = np.clip(x.T - self._origin[:, None], -1e140, 1e140), self._pairs
-        return self._coefficients @ np.vstack([z[i] * z[j], z, np.ones(len(x))])
+        z, (i, j) = np.subtract(x.T, self._origin[:, None], order="C"), self._pairs
+        np.clip(z, -1e140, 1e140, out=z)
+        logs = self._coefficients[:, len(i) : -1] @ z + self._coefficients[:, -1:]
+        products = np.square(z, out=z) if len(i) == len(z) else z[i] * z[j]
+        return np.add(logs, self._coefficients[:, : len(i)] @ products, out=logs)
 
 
 def independent(axes: Iterable[Axis]) -> Component:

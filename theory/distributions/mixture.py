@@ -18,6 +18,7 @@ from theory.distributions.radial import Radial
 Exponential = Callable[[Array], Array]  # which may overwrite its argument
 
 LOG_ZERO = -1e300  # finite, so that where every density vanishes the difference is not NaN
+MOVED = 2**16  # coordinates at a time: few calls, and yet within the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,14 +107,14 @@ class Mixture:
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """n independent points and their classes."""
-        return self.sample_from(_choose(self.weights, n, rng), rng)
+        return self.sample_from(choose(self.weights, n, rng), rng)
 
     def sample_given(self, labels: Array, rng: np.random.Generator) -> Array:
         """One point from each of these classes."""
         which = np.empty(len(labels), int)
         for label in np.unique(self.labels):
             rows, own = np.flatnonzero(labels == label), np.flatnonzero(self.labels == label)
-            which[rows] = own[_choose(self.weights[own] / self.priors[label], len(rows), rng)]
+            which[rows] = own[choose(self.weights[own] / self.priors[label], len(rows), rng)]
         return self.sample_from(which, rng)[0]
 
     def sample_from(self, which: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -131,8 +132,11 @@ class Mixture:
             if isinstance(component, Gaussian) and not component.independent:
                 correlating = component.root / np.sqrt(np.diag(component.cov))[:, None]
                 columns[:, members(j)] = correlating @ columns.take(members(j), axis=1)
-        for i, apply, values in self._moves:
-            apply(columns[i], values[0] if len(values) == 1 else values.take(which), out=columns[i])
+        step = 1 + MOVED // (len(which) + 1)
+        for apply, first, table in self._moves:
+            for i in range(0, len(table), step):
+                values, some = table[i : i + step], columns[first + i : first + len(table)][:step]
+                apply(some, values if table.shape[1] == 1 else values.take(which, axis=1), out=some)
         for j, component in enumerate(self.components):
             if isinstance(component, Radial | Atoms):
                 columns[:, members(j)] = component.sample(len(members(j)), rng).T
@@ -159,14 +163,20 @@ class Mixture:
         return [(form, slice(run[0], run[-1] + 1)) for form, run in runs]
 
     @cached_property
-    def _moves(self) -> list[tuple[int, np.ufunc, Array]]:
-        """Each coordinate's scales and then its locations, leaving out those that do nothing."""
-        return [
-            (i, apply, np.array(values))
-            for i, axes in enumerate(self._drawn_columns)
-            for apply, name in ((np.multiply, "scale"), (np.add, "loc"))
-            if (values := _unless_shared([getattr(a, name) for a in axes])) != (apply.identity,)
-        ]
+    def _moves(self) -> list[tuple[np.ufunc, int, Array]]:
+        """Scales and then locations, leaving out those that do nothing. A run of coordinates has
+        its first, and a table with a column for each component, or one for all."""
+        moves: list[tuple[np.ufunc, int, Array]] = []
+        for apply, name in ((np.multiply, "scale"), (np.add, "loc")):
+            rows = [
+                _unless_shared([getattr(a, name) for a in axes]) for axes in self._drawn_columns
+            ]
+            widths = [0 if row == (apply.identity,) else len(row) for row in rows]
+            for width, run in groupby(range(self.dim), widths.__getitem__):
+                first, *rest = run
+                if width:
+                    moves.append((apply, first, np.array(rows[first : first + 1 + len(rest)])))
+        return moves
 
     @cached_property
     def informative(self) -> tuple[list[int] | slice, "Mixture"]:
@@ -210,13 +220,21 @@ class Mixture:
         return np.maximum(terms, LOG_ZERO, out=terms)
 
     def posterior(self, x: Array, exp: Exponential = np.exp) -> Array:
+        return self._normalised(self._log_odds(x), exp)[2]
+
+    def likeliest(self, x: Array) -> Array:
+        """The component that each point most likely came from."""
+        return self._log_odds(x).argmax(axis=0)
+
+    def _log_odds(self, x: Array) -> Array:
+        """A row for each component: its log chance at each point, up to the point's constant."""
         kept, smaller = self.informative
         if smaller is not self:
-            return smaller.posterior(x.T[kept].T, exp)
+            return smaller._log_odds(x.T[kept].T)
         if self._discriminants is None:
-            return self._normalised(self._weighted(self._log_terms(x)), exp)[2]
+            return self._weighted(self._log_terms(x))
         origin, slopes, levels = self._discriminants
-        return self._normalised(np.dot(slopes, x.T - origin) + levels, exp)[2]
+        return np.dot(slopes, x.T - origin) + levels
 
     @cached_property
     def _discriminants(self) -> tuple[Array, Array, Array] | None:
@@ -253,7 +271,7 @@ def _unless_shared(values: list[Any]) -> tuple[Any, ...]:
     return tuple(values[:1] if len(set(values)) == 1 else values)
 
 
-def _choose(shares: Array, n: int, rng: np.random.Generator) -> Array:
+def choose(shares: Array, n: int, rng: np.random.Generator) -> Array:
     """`rng.choice(len(shares), n, p=shares)`, without its unpredictable branches."""
     u, edges = rng.random(n), np.cumsum(shares)[:-1]
     if len(shares) > 100:

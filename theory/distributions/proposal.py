@@ -14,7 +14,7 @@ from theory.basics import Array
 from theory.distributions.bridges import bridges
 from theory.distributions.components import Component, LogDensities
 from theory.distributions.halos import Halo, evened, halo_of
-from theory.distributions.mixture import Exponential, Mixture
+from theory.distributions.mixture import Exponential, Mixture, choose
 from theory.votes import minority
 
 RARE = 0.02  # a Bayes error at which 1,000 plain queries hold only some 20 errors
@@ -42,10 +42,13 @@ class Proposal:
 
     def draw(self, n: int, rng: np.random.Generator, exp: Exponential = np.exp) -> Weighted:
         """n independent points."""
-        which = rng.choice(len(self.parts), n, p=self.shares)
+        which = choose(self.shares, n, rng)
         own = len(self.mixture.components)
-        x, plain = np.empty((self.mixture.dim, n)).T, np.flatnonzero(which < own)
-        x[plain] = self.mixture.sample_from(which[plain], rng)[0]
+        if own == len(self.parts):
+            x = self.mixture.sample_from(which, rng)[0]
+        else:
+            x, plain = np.empty((self.mixture.dim, n)).T, np.flatnonzero(which < own)
+            x[plain] = self.mixture.sample_from(which[plain], rng)[0]
         outward = rng.random(n) < self.halo
         for j, part in enumerate(self.parts):
             if j >= own:
@@ -106,7 +109,7 @@ def for_overlaps(mixture: Mixture) -> Proposal:
     if even.bayes_error >= RARE:
         return Proposal(mixture, mixture.components, mixture.weights)
     parts, overlaps = bridges(mixture)
-    if not parts:
+    if not parts or overlaps.max() < WEIGHTLESS:
         return even
     shares = np.r_[even.shares, evened(overlaps / overlaps.sum())] / 2
     return Proposal(mixture, (*mixture.components, *parts), shares)
