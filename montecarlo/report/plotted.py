@@ -9,10 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from numpy.typing import ArrayLike
 
-from montecarlo.typeset import places_for
+from montecarlo.typeset import places_for, rounded
 from theory import Array
-
-NUDGE = 1 + 1e-11  # so that 0.125 rounds one way, whatever its last bits
 
 
 def round_off(figure: Any) -> None:
@@ -66,7 +64,10 @@ def _points(handle: Any, ax: Any) -> list[dict[str, Any]]:
 
 def _short(values: ArrayLike, axis: Any) -> Array:
     """To five digits of the axis's length, or on a log axis of each value."""
-    values = np.asarray(values, float)
-    if axis.get_scale() == "log":
-        return np.array([float(f"{value * NUDGE:.4e}") for value in values])
-    return np.round(values * NUDGE, places_for(np.ptp(axis.get_view_interval()), 5)) + 0.0
+    places, log = places_for(np.ptp(axis.get_view_interval()), 5), axis.get_scale() == "log"
+    return np.array(
+        [
+            rounded(value, places_for(value, 5) if log and 0 < value < np.inf else places)
+            for value in np.asarray(values, float).tolist()
+        ]
+    )

@@ -5,7 +5,7 @@ import re
 from bisect import bisect
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -174,6 +174,7 @@ def _kind(column: str) -> type:
     return COLUMNS.get(column, float if column.startswith(LATER) else str)
 
 
+@lru_cache(maxsize=1024)  # most of a row repeats the one before
 def _value(kind: type, text: str, mark: str | None) -> Any:
     if kind is int and text.isdecimal() and len(text) < 16:
         return int(text)

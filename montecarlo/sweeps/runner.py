@@ -16,7 +16,7 @@ from montecarlo.sweeps.workers import Workers
 from montecarlo.user_code import RuleError
 
 # Brief blocks travel together, so that a task is worth the trouble of scheduling it.
-TASK_SECONDS, TASK_BLOCKS = 0.02, 32
+TASK_SECONDS, TASK_BLOCKS = 0.01, 32
 
 Request = tuple[Series, int, list[Cell]]  # a block, and the cells that still needed it
 Outcome = tuple[Moments, float] | RuleError  # with the seconds that the block took
