@@ -9,13 +9,14 @@ import montecarlo as mc
 from benchmarks import peers
 from benchmarks.peers import EXACT
 from benchmarks.replicates import C, G, H, pilot, queries_for
-from benchmarks.timing import header, medians, row
+from benchmarks.timing import header, in_bursts, row
 from montecarlo.language import power
 
 CELLS = [
     (G, 1, 10**2, 1), (G, 30, 10**2, 3), (G, 2, 10**3, 15), (G, 20, 10**3, 3),
-    (G, 2, 10**4, 1), (G, 3, 10**4, 3), (G, 1, 10**5, 1), (C, 2, 10**5, 1), (H, 3, 10**6, 5),
-    (C, 6, 10**4, 31), (G, 8, 10**5, 1), (H, 12, 10**4, 3), (G, 30, 10**4, 1), (C, 50, 10**5, 15),
+    (G, 2, 10**4, 1), (G, 3, 10**4, 3), (H, 3, 10**4, 1), (G, 1, 10**5, 1), (C, 2, 10**5, 1),
+    (H, 3, 10**6, 5), (C, 6, 10**4, 31), (G, 8, 10**5, 1), (H, 12, 10**4, 3),
+    (G, 30, 10**4, 1), (C, 50, 10**5, 15),
 ]  # fmt: skip
 
 
@@ -56,10 +57,7 @@ def main():
         ways = [peer._replace(threads=threads) for peer in leaders for threads in (1, 2)]
         contestants = {peer: partial(theirs, peer, *arrays) for peer in ways}
         contestants["usual"] = partial(usual, best["scikit-learn"][1], *arrays)
-        times = medians(
-            {"ours": partial(ours, *arrays)} | contestants,
-            2 if n > 10**5 else 3 if n > 10**4 else 9,
-        )
+        times = in_bursts({"ours": partial(ours, *arrays)} | contestants, 2 if n > 10**4 else 7)
         fastest = min(ways, key=times.get)
         row(
             kind,

@@ -2,6 +2,8 @@
 
 import statistics
 import time
+from functools import partial
+from timeit import timeit
 
 
 def seconds(work):
@@ -23,6 +25,20 @@ def medians(contestants, rounds=3):
     """Median times, after one run of each to warm up."""
     times = interleaved(contestants, rounds + 1)
     return {name: statistics.median(taken[1:]) for name, taken in times.items()}
+
+
+def in_bursts(contestants, rounds=5, burst=0.05):
+    """Median times of a call that is brief. Each turn is a burst of calls, or the first would pay
+    for the cache that the last contestant spoilt and the threads that it left spinning."""
+    calls = {name: 1 + int(burst / taken) for name, taken in medians(contestants, 1).items()}
+    times = interleaved(
+        {
+            name: partial(timeit, work, "gc.enable()", number=calls[name])
+            for name, work in contestants.items()
+        },
+        rounds,
+    )
+    return {name: statistics.median(taken) / calls[name] for name, taken in times.items()}
 
 
 def header(*columns):
