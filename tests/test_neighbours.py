@@ -89,6 +89,17 @@ def test_lockstep_where_rounding_decides(metric, away):
             np.testing.assert_allclose(distances, truth, rtol=1e-14)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_kernels_agree_on_random_cases(seed):
+    rng = np.random.default_rng(seed)
+    d, samples, (n, each) = rng.integers(2, 8), rng.integers(1, 4), rng.integers(1, 60, 2) ** 2
+    shape = SHAPES[rng.choice([name for name in SHAPES if name != "heavy"])]
+    x, queries = np.split(shape(rng, (samples * (n + each), d)), [samples * n])
+    k = int(rng.integers(1, min(n, 20) + 1))
+    exact, rough = (Index(x, samples, name).nearest(queries, k) for name in ("tree", "lockstep"))
+    np.testing.assert_array_equal(rough, exact)
+
+
 @pytest.mark.parametrize("offset", [0, 1e6])
 def test_lockstep_leaves_few_queries_to_the_exact_walk(offset, monkeypatch):
     x, queries = offset + np.random.default_rng(4).standard_t(3, (2, 5000, 3))

@@ -228,7 +228,7 @@ def _block_size(cell: Cell, precision: Precision) -> int:
     """How many replicates fit in the cache together, and are worth a block's overhead."""
     queries, d = queries_each(cell, precision), cell.problem.dim
     size, few = max(cell.n, queries), cell.n > FEW_QUERIES * queries
-    weight = 1 + d // 12 * max(queries // 500, 1)
+    weight = 1 + d // 12
     if size > LARGE_SAMPLE and not few:  # slow to search, and a few should still share the cores
         weight = max(weight, min(d, 6))
     fitting = BLOCK_POINTS / (size * weight)

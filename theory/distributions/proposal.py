@@ -68,12 +68,16 @@ class Proposal:
         log_density, posterior = self.mixture.combine(logs[:own].copy(), exp)
 
         def against_mixture(log_part: Array) -> Array:
-            return exp(np.clip(log_part - log_density, -600, 700))  # an underflow is slow
+            gap = log_part - log_density
+            return exp(gap.clip(-600, 700, out=gap))  # an underflow is slow
 
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             ratio = (1 - self.halo) * self.shares @ against_mixture(logs)
-            for share, halo, plain in zip(self.shares, self._halos, logs, strict=False):
-                ratio += self.halo * share * against_mixture(halo.log_density(x, plain))
+            if self.halo:
+                halos = [
+                    halo.log_density(x, row) for halo, row in zip(self._halos, logs, strict=True)
+                ]
+                ratio += self.halo * self.shares @ against_mixture(np.array(halos))
             return Weighted(x, np.where(ratio > 1e-250, 1 / ratio, 0), posterior)
 
     @cached_property
