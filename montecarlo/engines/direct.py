@@ -60,7 +60,7 @@ class Replicates:
         other = copy.copy(self)
         other._starved = shortage
         vars(other).pop("drawn", None)
-        if "_asked" in vars(self) and self._each >= starvation.FEWEST_QUERIES:
+        if "_asked" in vars(self) and not shortage.needs_all(self._each):
             vars(other).pop("_scorer", None)
             other._asked = shortage.thinned(self._asked, other.drawn.counts)
         return other

@@ -20,7 +20,8 @@ COMMON = 0.5  # a chance at which even ten samples meet the event, all but once 
 AMPLE = 100  # events in a run, for their count to be nearly normal
 RUNS = 32  # of ranks, which place a weighted majority well enough
 NEGLIGIBLE = 1e-13  # an error rate below any integral's accuracy
-FEWEST_QUERIES = 100  # of a sample, for thinning them to be worth its noise
+FEWEST_QUERIES = 100  # of a sample, for thinning them to be worth its noise,
+SELDOM = 0.1  # and the chance of a shortage, which scales that noise
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,10 @@ class Shortage:
         few = np.sum(levels < rng.random((samples, 1)) * levels[:, -1:], axis=1)
         rest = rng.multinomial(self.n - few, outside / outside.sum(axis=1, keepdims=True))
         return rng.multinomial(few, inside / share) + rest
+
+    def needs_all(self, queries: int) -> bool:
+        """Of so many for each sample."""
+        return queries < FEWEST_QUERIES or self._chances.sum() > SELDOM
 
     def thinned(self, queries: Weighted, counts: Array) -> Weighted:
         """A quarter of each sample's queries, weighted to stand for all.
