@@ -154,7 +154,8 @@ def _labels(y: Any) -> Array:
 
 def _numbered(labels: Array) -> tuple[Array, Array]:
     """The classes in order, and each label's place among them."""
-    if labels.dtype.kind == "i" and 0 <= np.bitwise_or.reduce(labels) < 2**10:  # with no sort
+    # Small whole numbers need no sort. Their bits together bound them all, in one pass.
+    if labels.dtype.kind == "i" and 0 <= np.bitwise_or.reduce(labels) < 2**10:
         present = np.bincount(labels) > 0
         classes = present.nonzero()[0].astype(labels.dtype)
         return classes, labels if present.all() else (present.cumsum() - 1).take(labels)

@@ -190,10 +190,8 @@ def load_rows(_: Any, array: Any, first: Any, last: Any, column: Any) -> Any:
     """A vector down a column of any table, from row `first` on. Beyond `last`, that one repeats."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        table, (first, last, column) = (
-            context.make_array(array)(context, builder, args[0]),
-            args[1:],
-        )
+        table = context.make_array(array)(context, builder, args[0])
+        first, last, column = args[1:]
         vector = context.get_value_type(signature.return_type)
 
         def place(row: Any) -> Any:

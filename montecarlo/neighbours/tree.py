@@ -69,8 +69,9 @@ def build(points: Array, samples: int, norm: Norm, leaf_size: int = 0) -> Tree:
     while True:
         nodes, boxes = np.empty((room, 5), np.int32), np.empty((room, d, 2))
         if used := _grow(cloud, n // samples, samples, leaf_size, nodes, boxes):
-            shape = n // samples, int(nodes[:used, DEPTH].max())
-            return Tree(cloud.columns, cloud.rows, nodes[:used], boxes[:used], *shape, norm)
+            nodes, boxes = nodes[:used], boxes[:used]
+            depth = int(nodes[:, DEPTH].max())
+            return Tree(cloud.columns, cloud.rows, nodes, boxes, n // samples, depth, norm)
         room *= 4
 
 

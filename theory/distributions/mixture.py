@@ -173,9 +173,9 @@ class Mixture:
             ]
             widths = [0 if row == (apply.identity,) else len(row) for row in rows]
             for width, run in groupby(range(self.dim), widths.__getitem__):
-                first, *rest = run
                 if width:
-                    moves.append((apply, first, np.array(rows[first : first + 1 + len(rest)])))
+                    coordinates = list(run)
+                    moves.append((apply, coordinates[0], np.array([rows[i] for i in coordinates])))
         return moves
 
     @cached_property
