@@ -8,8 +8,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from theory import InputError
@@ -127,7 +129,7 @@ def _lines(text: str, delimiter: str) -> Iterator[Line]:
 
 def decimal_mark(numbers: Iterable[str]) -> str | None:
     """The one that these fields show beyond doubt, if they show only one."""
-    plain = (text.strip(" %") for text in numbers)
+    plain = (text.strip(" %") for text in set(numbers))
     found = [
         m for text in plain if not GROUPED.fullmatch(text) and (m := FRACTIONAL.fullmatch(text))
     ]
@@ -138,9 +140,7 @@ def decimal_mark(numbers: Iterable[str]) -> str | None:
 
 def number(text: str, mark: str | None) -> float:
     """A number as a spreadsheet shows it. The table's decimal mark tells what 1,234 means."""
-    if text.isascii() and text.isdigit():
-        return float(text)
-    if mark == "." and PLAIN.fullmatch(text):
+    if (mark == "." and PLAIN.fullmatch(text)) or (text.isascii() and text.isdigit()):
         return float(text)
     plain = unicodedata.normalize("NFKC", text).replace("−", "-").removesuffix("%").strip()
     if grouped := GROUPED.match(plain):
@@ -180,10 +180,20 @@ def as_field(value: Any, mark: str | None = None) -> str:
     return "" if value is None else str(value).replace(".", mark or ".")
 
 
+def as_fields(column: Sequence[Any], mark: str | None) -> list[str]:
+    if len(set(map(id, column))) == 1:  # as in most columns
+        return [as_field(column[0], mark)] * len(column)
+    return [as_field(value, mark) for value in column]
+
+
 def csv_line(fields: Iterable[str], delimiter: str = ",") -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=delimiter).writerow(fields)
-    return line.getvalue().removesuffix("\r\n")
+    return _writer(delimiter).writerow(fields).removesuffix("\r\n")
+
+
+@cache
+def _writer(delimiter: str) -> Any:
+    """One whose `writerow` gives the line back."""
+    return csv.writer(SimpleNamespace(write=str), delimiter=delimiter)
 
 
 def csv_text(rows: Sequence[Mapping[str, Any]]) -> str:

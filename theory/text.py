@@ -13,7 +13,7 @@ def decoded(data: bytes) -> tuple[str, str]:
     """The text, and the encoding that gives these bytes back."""
     import chardet
 
-    words = b" ".join(dict.fromkeys(WORDS.findall(data)))
+    words = b" ".join(dict.fromkeys([] if data.isascii() else WORDS.findall(data)))
     encoding = chardet.detect(words, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     try:
         return data.decode(encoding), encoding

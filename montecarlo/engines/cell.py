@@ -10,6 +10,7 @@ from montecarlo.rules.rule import Rule
 from montecarlo.rules.vote import Vote
 from theory import Array, Integral, Problem
 from theory.basics import digest, once
+from theory.losses import Loss
 
 RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
@@ -29,6 +30,9 @@ class Cell:
     behaviour: str = ""  # a digest of the code and the decisions of a user's rules
     grid: dict[str, Any] = field(default_factory=dict, compare=False)  # what was swept to reach it
 
+    def __hash__(self) -> int:
+        return hash((self.problem.digest, self.rule, self.n))  # the rest seldom differs
+
     def __str__(self) -> str:
         values = ({"n": f"{self.n:.15g}"} if self.n else {}) | self.rule.settings
         listed = ", ".join(f"{key} = {value}" for key, value in values.items())
@@ -36,7 +40,8 @@ class Cell:
 
     @once
     def vote(self) -> Vote:
-        return _vote(self.rule).on(self.problem.dim, self.n, self.problem.loss)
+        vote = _vote(self.rule, self.problem.dim, self.problem.loss)
+        return vote.on(vote.dim, self.n, vote.loss) if 0 < self.n < vote.k else vote
 
     @property
     def rules(self) -> tuple[Rule, ...]:
@@ -58,8 +63,8 @@ class Cell:
 
 
 @lru_cache(maxsize=4096)
-def _vote(rule: Rule) -> Vote:
-    return rule.vote
+def _vote(rule: Rule, dim: int, loss: Loss | None) -> Vote:
+    return rule.vote.on(dim, 0, loss)
 
 
 @lru_cache(maxsize=4096)

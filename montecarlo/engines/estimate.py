@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,14 +30,24 @@ class Estimate:
         return cls(float(values.mean()), float(se), len(values) - 1)
 
     def interval(self, alpha: float = 0.05) -> tuple[float, float]:
-        half = -float(special.stdtrit(min(self.freedom, 1e9), alpha / 2)) * self.se
+        half = _student(self.freedom, alpha) * self.se
         return self.value - half, self.value + half
+
+    def shifted(self, known: "Estimate") -> "Estimate":
+        """Plus an integral, whose doubt is too slight to alter the degrees of freedom."""
+        se = math.hypot(self.se, known.se)
+        return Estimate(self.value + known.value, se, self.freedom, self.looks)
 
     def __sub__(self, other: "Estimate | float") -> "Estimate":
         """The difference of two independent estimates."""
         if not isinstance(other, Estimate):
             return replace(self, value=self.value - float(other))
         return combined([1, -1], [self, other])
+
+
+@lru_cache(maxsize=1024)
+def _student(freedom: float, alpha: float) -> float:
+    return -float(special.stdtrit(min(freedom, 1e9), alpha / 2))
 
 
 Quantity = Estimate | Integral | float
@@ -76,20 +86,13 @@ class Moments(NamedTuple):
         return cls(tuple(scores[0]), np.stack(sums, axis=1))
 
 
-@dataclass(frozen=True)
 class Sums:
     """One cell's moments."""
 
-    measures: tuple[str, ...]
-    powers: Array
-
-    @property
-    def units(self) -> int:
-        return int(self.powers[0, 0, 0])
-
-    @cached_property
-    def _means(self) -> list[list[list[float]]]:
-        return (self.powers / self.units).tolist()
+    def __init__(self, measures: tuple[str, ...], powers: Array) -> None:
+        self.measures, self.units = measures, int(powers[0, 0, 0])
+        self.finite = math.isfinite(powers.sum())
+        self._means = (powers / self.units).tolist()
 
     def mean(self, measure: str) -> float:
         return self._means[0][0][1 + self.measures.index(measure)]
@@ -102,7 +105,7 @@ class Sums:
         on the long side, where a = skewness/√units at 95%.
         """
         (uv, uuv), c = self._means, factor
-        i, j = (1 + self.measures.index(name) for name in (measure, other or measure))
+        i, j = 1 + self.measures.index(measure), 1 + self.measures.index(other or measure)
         mean = uv[0][i] + c * uv[0][j]
         square = uv[i][i] + 2 * c * uv[i][j] + c**2 * uv[j][j]
         cube = uuv[i][i] + 3 * c * uuv[i][j] + 3 * c**2 * uuv[j][i] + c**3 * uuv[j][j]

@@ -8,7 +8,7 @@ import numpy as np
 from montecarlo.engines.cell import RATES, Cell, Precision
 from montecarlo.engines.estimate import Estimate, Sums, as_estimate
 from montecarlo.engines.protocol import Engine
-from theory import InputError
+from theory import InputError, Integral
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Result:
     @property
     def measures(self) -> dict[str, Estimate]:
         """The estimates, and the error less the Bayes error."""
-        error, bayes = self.error, as_estimate(self.cell.problem.bayes)
-        excess = replace(error, value=error.value - bayes.value, se=math.hypot(error.se, bayes.se))
+        bayes, accuracy = self.cell.problem.bayes
+        excess = self.error.shifted(as_estimate(Integral(-bayes, accuracy)))
         return self.estimates | {"excess": excess}
 
 
 def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, looks: int) -> Result:
-    if not np.isfinite(sums.powers).all():
+    if not sums.finite:
         raise InputError(f"{cell}: a point or its posterior is NaN or infinite")
     estimates = {
         measure: Estimate(sums.mean(measure), sums.se(measure), sums.units - 1, looks)
@@ -41,17 +41,16 @@ def result_of(cell: Cell, precision: Precision, engine: Engine, sums: Sums, look
     controls = {rate: as_estimate(c) for rate, c in engine.controls(cell, precision).items()}
 
     def allow(measure: str, least: float, more: float) -> None:
-        own, control = estimates[measure], controls.get(measure, Estimate(0.0))
-        se = math.hypot(max(own.se, least), more)
+        own = estimates[measure]
+        own = Estimate(own.value, math.hypot(max(own.se, least), more), own.freedom, looks)
         if cell.gap:  # what was simulated, without the control's integral
-            estimates[f"{measure}_remainder"] = replace(own, se=se)
-        se = math.hypot(se, control.se)
-        estimates[measure] = replace(own, value=own.value + control.value, se=se)
+            estimates[f"{measure}_remainder"] = own
+        estimates[measure] = own.shifted(controls[measure]) if measure in controls else own
 
     if cell.rule.rejects:
         allow("reject", unmet.reject, unmet.samples)
     # An unmet reject takes away an error as likely as any other, and an unmet accept adds one.
-    error = estimates["error"].value + controls.get("error", Estimate(0.0)).value
+    error = estimates["error"].value + (controls["error"].value if "error" in controls else 0)
     accepted = 1 - estimates["reject"].value if cell.rule.rejects else 1
     share = min(max(error / accepted, 0), 1) if accepted > 1e-12 else 0.5
     rare = math.hypot(unmet.regret, share * unmet.reject)

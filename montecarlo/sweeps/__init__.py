@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import wraps
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec
 
@@ -93,13 +94,14 @@ def sweep_rows(
         file = None if out is None else stack.enter_context(results_file(Path(out)))
         pool = stack.enter_context(workers(jobs, scheduler, _most_memory(cells, precision)))
         cells, failures = probed(cells, precision, pool)
-        keys = {cell: identity(identify(cell, precision)) for cell in cells}
+        identified = {cell: identify(cell, precision) for cell in cells}
+        keys = {cell: identity(row) for cell, row in identified.items()}
         if rows := _stored(file, keys) if file else {}:
             log.info("%d of the %d cells are already in %s.", len(rows), len(cells), out)
-        for news in run([cell for cell in cells if keys[cell] not in rows], precision, pool):
+        for news in run([cell for cell, key in keys.items() if key not in rows], precision, pool):
             match news:
                 case Result(cell):
-                    row = rows[key := keys[cell]] = row_of(news)
+                    row = rows[key := keys[cell]] = row_of(news, identified[cell])
                     if file:
                         file.add(key, row)
                 case Heartbeat(underway):
@@ -135,8 +137,9 @@ def _stored(file: ResultsFile, keys: dict[Cell, Key]) -> dict[Key, Row]:
     measures = {name for cell in keys for name in further_columns(cell)} - COLUMNS.keys()
     found, rows = file.stored([*keys.values()], measures), {}
     for cell, key in keys.items():
-        if key in found:
-            own = {name: found[key].get(name) for name in (*COLUMNS, *further_columns(cell))}
+        if row := found.get(key):
+            names = *COLUMNS, *further_columns(cell)
+            own = dict(zip(names, map(row.get, names), strict=True))
             rows[key] = own | describe(cell) if cell.grid else own
     return rows
 
@@ -173,7 +176,7 @@ def data_frame(rows: list[Row]) -> "DataFrame":
 
     columns: dict[str, Any] = {}
     for name in rows[0] if rows else COLUMNS:
-        values, kind = [row[name] for row in rows], COLUMNS.get(name)
+        values, kind = list(map(itemgetter(name), rows)), COLUMNS.get(name)
         if kind in (int, bool) and (None in values or max(values, default=0) >= 2**63):
             kind = float
         columns[name] = np.array(values, object if kind is str else kind) if kind else values

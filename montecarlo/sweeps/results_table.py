@@ -3,16 +3,14 @@
 import math
 import re
 from bisect import bisect
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain, compress, zip_longest
 from pathlib import Path
 from typing import Any
 
 from montecarlo.limits import as_typed
 from montecarlo.sweeps.rows import (
-    BLANK,
     CELL,
     COLUMNS,
     FORMAT,
@@ -24,13 +22,14 @@ from montecarlo.sweeps.rows import (
     identity,
     this_version,
 )
-from montecarlo.tables import MISSING, Line, Table, as_field, decimal_mark, number
+from montecarlo.tables import MISSING, Line, Table, as_fields, decimal_mark, number
 from theory import InputError
 
 # A spreadsheet rounds a long number, but leaves a word alone. So this column repeats such numbers
 # of a row's cell and run in hexadecimal. It is added to a file only when a row needs it.
 EXACT = "exact_digits"
 LONG = 10**6
+WHOLE = [column for column, kind in (CELL | RUN).items() if kind is int]
 TRUTHS = dict.fromkeys(("true", "t", "1", "yes", "wahr", "vrai", "verdadero", "vero"), True)
 TRUTHS |= dict.fromkeys(("false", "f", "0", "no", "falsch", "faux", "falso"), False)
 
@@ -46,7 +45,9 @@ class ResultsTable:
         self._mark = decimal_mark(
             f for line in lines for i in numeric for f in line.fields[i : i + 1]
         )
-        self.rows = [self._row(line) for line in table.below]
+        ours = list(map(self._is_result, table.below))
+        rows = iter(self._rows(list(compress(table.below, ours))))
+        self.rows = [next(rows) if is_ours else None for is_ours in ours]
         self._keys = [
             identity(row) if row and row["version"] == this_version() else None for row in self.rows
         ]
@@ -70,43 +71,71 @@ class ResultsTable:
             )
         return places
 
-    def _row(self, line: Line) -> Row | None:
-        texts = {c: line.fields[i] for c, i in self._places.items() if i < len(line.fields)}
-        form, place = texts.get("format", "").strip().lower(), f"{self._path}, line {line.number}"
+    def _is_result(self, line: Line) -> bool:
+        fields, columns = line.fields, len(self.table.header.fields)
+        if len(fields) == columns and fields[self._places["format"]] == FORMAT:
+            return True
+        texts = {c: fields[i] for c, i in self._places.items() if i < len(fields)}
+        form = texts.get("format", "").strip().lower()
         cut_short = "format" not in texts and all(texts.get(c) for c in ("problem", "error_se"))
         has_id = re.fullmatch(r"p[\da-f]{15}", texts.get("problem_id", "").strip())
         if not (form.startswith("bayesgap") or has_id or cut_short):
-            return None  # empty, a remark, totals, or the header again
-        columns = len(self.table.header.fields)
-        if (len(texts) < len(self._places) and line.fields[-1:] != [FORMAT]) or (
-            form != FORMAT and len(line.fields) != columns
+            return False  # empty, a remark, totals, or the header again
+        if (len(texts) < len(self._places) and fields[-1:] != [FORMAT]) or (
+            form != FORMAT and len(fields) != columns
         ):
-            raise InputError(f"{place} has {len(line.fields)} fields for {columns} columns")
+            raise InputError(f"{self._place(line)} has {len(fields)} fields for {columns} columns")
         if form != FORMAT:
-            raise InputError(f"{place} is in the format {form[:60]!r}, and this reads {FORMAT}")
-        row = BLANK.copy()
-        for column, text in texts.items():
+            raise InputError(
+                f"{self._place(line)} is in the format {form[:60]!r}, and this reads {FORMAT}"
+            )
+        return True
+
+    def _rows(self, lines: list[Line]) -> list[Row]:
+        """They are read by column, since most columns hold few different texts."""
+        fields = zip_longest(
+            self.table.header.fields, *(line.fields for line in lines), fillvalue=""
+        )
+        texts = [column[1:] for column in fields]
+        columns: dict[str, Sequence[Any]] = dict.fromkeys(COLUMNS, [None] * len(lines))
+        columns |= {c: self._values(c, texts[i], lines) for c, i in self._places.items()}
+        columns["format"], exact = [FORMAT] * len(lines), columns.pop(EXACT, ())
+        for column in ("problem", "rule", "n", "error"):
+            if None in columns[column]:
+                blank = lines[columns[column].index(None)]
+                raise InputError(f"{self._place(blank)} has no {column}")
+        rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        for row, line, listed in zip(rows, lines, exact, strict=False):
+            for column, digits in re.findall(r"(\w+)=(0x[\da-f]{1,90})\b", listed or ""):
+                shown, whole = row.get(column), int(digits, 16)
+                near = isinstance(shown, int) and abs(shown - whole) < whole / 10
+                if near and "e" in line.fields[self._places[column]].lower():
+                    row[column] = whole
+        return rows
+
+    def _values(self, column: str, texts: Sequence[str], lines: list[Line]) -> list[Any]:
+        kind = COLUMNS.get(column, float if column.startswith(LATER) else str)
+        values = dict.fromkeys(texts)
+        for text in values:
             try:
-                row[column] = _value(_kind(column), text, self._mark) if text else None
+                values[text] = _value(kind, text, self._mark)
             except ValueError as error:
+                place = self._place(lines[texts.index(text)])
                 raise InputError(f"{place}: {column} cannot be {text[:60]!r}: {error}") from None
-        if blank := [column for column in ("problem", "rule", "n", "error") if row[column] is None]:
-            raise InputError(f"{place} has no {blank[0]}")
-        for column, digits in re.findall(r"(\w+)=(0x[\da-f]{1,90})\b", row.pop(EXACT, None) or ""):
-            shown, exact = row.get(column), int(digits, 16)
-            near = isinstance(shown, int) and abs(shown - exact) < exact / 10
-            if near and "e" in texts[column].lower():
-                row[column] = exact
-        return row | {"format": FORMAT}
+        return list(map(values.get, texts))
+
+    def _place(self, line: Line) -> str:
+        return f"{self._path}, line {line.number}"
 
     def current(self, measures: Collection[str] = ()) -> dict[Key, Row]:
         """The rows that this version computed, with these further columns. No fix would reach
         another's."""
         places, found = self._find_columns(measures), {}
+        further = places.keys() - self._places.keys()
         for key, row, line in zip(self._keys, self.rows, self.table.below, strict=True):
             if key and row:
                 found[key] = row
-                for name in places.keys() - self._places.keys():
+                for name in further:
                     with suppress(ValueError, IndexError):  # then the column is the user's
                         value = _value(float, line.fields[places[name]], self._mark)
                         found[key] = found[key] | {name: value}
@@ -129,9 +158,7 @@ class ResultsTable:
     def add(self, new: Mapping[Key, Row], ranks: Mapping[Key, int]) -> None:
         """Put each row before the first that comes later in the grid, or after the last result."""
         exact = {key: _exact_digits(row) for key, row in new.items()}
-        more = [
-            c for c in dict.fromkeys(c for row in new.values() for c in row) if c not in COLUMNS
-        ]
+        more = [c for c in dict.fromkeys(chain.from_iterable(new.values())) if c not in COLUMNS]
         needed, there = [*COLUMNS, *more], self._find_columns(more)
         needed += [EXACT] if any(exact.values()) else []
         if lacking := [column for column in needed if column not in there]:
@@ -142,39 +169,30 @@ class ResultsTable:
         latest = list(accumulate(ranked, max))
         entries = list(zip(self.table.below, self.rows, self._keys, strict=True))
         places = [(i, math.inf) for i in range(len(entries))]
-        names = ["".join(line.fields[:1]) for line in self.table.below]
-        last_name = (
-            max(map(int, filter(str.isdigit, [*names, "0"]))) if self.table.row_names else None
-        )
-        for count, (key, row) in enumerate(new.items(), 1):
-            line = self._line(row | {EXACT: exact[key]}, there, last_name and last_name + count)
-            entries.append((line, row, key))
-            places.append((bisect(latest, ranks[key]), ranks[key]))
+        rows = [row | {EXACT: exact[key]} if exact[key] else row for key, row in new.items()]
+        entries += zip(self._lines(rows, there), new.values(), new, strict=True)
+        places += [(bisect(latest, ranks[key]), ranks[key]) for key in new]
         entries = [entries[i] for i in sorted(range(len(entries)), key=places.__getitem__)]
         self.table.below, self.rows, self._keys = map(list, zip(*entries, strict=True))
 
-    def _line(self, row: Row, places: dict[str, int], name: int | None) -> Line:
-        fields = [as_field(name), *[""] * (len(self.table.header.fields) - 1)]
-        for column, i in places.items():
-            if (value := row.get(column)) is not None:
-                fields[i] = as_field(value, self._mark)
-        return self.table.line(fields)
+    def _lines(self, rows: list[Row], places: dict[str, int]) -> list[Line]:
+        columns = [[""] * len(rows)] * len(self.table.header.fields)
+        if self.table.row_names:
+            names = ["".join(line.fields[:1]) for line in self.table.below]
+            last = max(map(int, filter(str.isdigit, names)), default=0)
+            columns[0] = [str(last + count) for count in range(1, len(rows) + 1)]
+        values = zip(*(map(row.get, places) for row in rows), strict=True)
+        for i, own in zip(places.values(), values, strict=True):
+            columns[i] = as_fields(own, self._mark)
+        return [self.table.line(list(fields)) for fields in zip(*columns, strict=True)]
 
 
 def _exact_digits(row: Row) -> str | None:
-    whole = {column: row[column] for column in (*CELL, *RUN) if isinstance(row[column], int)}
-    long = {
-        c: value for c, value in whole.items() if value >= LONG and len(str(value).rstrip("0")) > 1
-    }
+    large = [c for c in WHOLE if isinstance(row[c], int) and row[c] >= LONG]
+    long = {c: row[c] for c in large if len(str(row[c]).rstrip("0")) > 1}
     return " ".join(f"{column}={value:#x}" for column, value in long.items()) or None
 
 
-@cache
-def _kind(column: str) -> type:
-    return COLUMNS.get(column, float if column.startswith(LATER) else str)
-
-
-@lru_cache(maxsize=1024)  # most of a row repeats the one before
 def _value(kind: type, text: str, mark: str | None) -> Any:
     if kind is int and text.isdecimal() and len(text) < 16:
         return int(text)

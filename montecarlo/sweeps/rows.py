@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable
 from functools import cache, lru_cache
 from importlib.metadata import version
 from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ COLUMNS: dict[str, type] = {
     "format": str,
 }
 BLANK: Row = dict.fromkeys(COLUMNS)
+_identifying = itemgetter(*CELL, *RUN)
 
 
 def describe(cell: Cell) -> Row:
@@ -86,31 +88,26 @@ def identity(row: Row, ids: bool = True) -> Key:
 
     It ends with the two digests, which another version may have worked out otherwise.
     """
-    values = [row[column] for column in (*CELL, *RUN)][: None if ids else -2]
-    return tuple(f"{value:.9g}" if isinstance(value, float) else value for value in values)
+    values = _identifying(row)[: None if ids else -2]
+    return tuple([f"{value:.9g}" if isinstance(value, float) else value for value in values])
 
 
-def row_of(result: Result) -> Row:
+def row_of(result: Result, identified: Row) -> Row:
     cell, estimates = result.cell, result.measures
-    row = BLANK | identify(cell, result.precision)
+    row = BLANK | identified
     for name, estimate in estimates.items():
         if name in (*INTERVALS, *LATER):
             least, most = RANGES.get(name, (0.0, 1.0))
-            low, high = (min(max(end, least), most) for end in estimate.interval())
-            row[f"{name}_low"], row[f"{name}_high"] = low, high
+            for part, end in zip(PARTS[2:], estimate.interval(), strict=True):
+                row[name + part] = min(max(end, least), most)
         if name == "collapsed":
             row[name] = round(estimate.value * result.units)
         else:
             row[name], row[f"{name}_se"] = estimate.value, float(estimate.se)
     slow = cell.vote.k > MOST_PLURALITY and cell.problem.classes > 2 and not cell.vote.quorum
-    try:
-        limit = None if slow else cell.textbook_limit()
-    except InputError:  # as for Fisher's rule on classes with no variance
-        limit = None
-    if limit:
-        names = ("theory" if rate == "error" else f"theory_{rate}" for rate in cell.rates)
-        row.update(zip(names, np.ravel(limit.value).tolist(), strict=True))
-    if applies := limit is not None and cell.rule.limit_applies(cell.problem, cell.n):
+    limits = {} if slow else _limits(cell.rule, cell.problem)
+    row |= limits
+    if applies := bool(limits) and cell.rule.limit_applies(cell.problem, cell.n):
         row["theory_upper"] = _upper_bound(cell.rule, cell.problem)
     if cell.problem.loss:
         row.setdefault("theory_risk", None)
@@ -127,17 +124,32 @@ def row_of(result: Result) -> Row:
 
 
 @lru_cache(maxsize=1024)
+def _limits(rule: Rule, problem: Problem) -> dict[str, float]:
+    cell = Cell(problem, rule)
+    try:
+        limit = cell.textbook_limit()
+    except InputError:  # as for Fisher's rule on classes with no variance
+        return {}
+    names = ("theory" if rate == "error" else f"theory_{rate}" for rate in cell.rates)
+    return dict(zip(names, np.ravel(limit.value).tolist(), strict=True)) if limit else {}
+
+
+@lru_cache(maxsize=1024)
 def _upper_bound(rule: Rule, problem: Problem) -> float | None:
     upper = rule.bounds(problem, None).get("upper")
     return None if upper is None else float(upper)
 
 
-def further_columns(cell: Cell) -> list[str]:
+def further_columns(cell: Cell) -> tuple[str, ...]:
     """Those of its results that not every file has."""
-    later = LATER if cell.problem.loss else LATER[:1]
-    columns = [name + part for name in later for part in PARTS]
-    columns += [name + part for name in cell.rule.measures for part in PARTS[:2]]
-    return columns + list(OF_A_LOSS if cell.problem.loss else ())
+    return _further_columns(tuple(cell.rule.measures), bool(cell.problem.loss))
+
+
+@cache
+def _further_columns(measures: tuple[str, ...], has_loss: bool) -> tuple[str, ...]:
+    columns = [name + part for name in (LATER if has_loss else LATER[:1]) for part in PARTS]
+    columns += [name + part for name in measures for part in PARTS[:2]]
+    return *columns, *(OF_A_LOSS if has_loss else ())
 
 
 def results_among(names: Collection[str]) -> list[str]:

@@ -70,6 +70,8 @@ def probed(
         for cell in cells
         if any(rule.is_users for rule in cell.rules)
     }
+    if not tasks:
+        return cells, []
     working, failures = [], []
     for cell in cells:
         while cell in tasks and wait([tasks[cell]], 0.5).not_done:

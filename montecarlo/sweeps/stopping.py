@@ -54,7 +54,7 @@ class Series:
         while self.cells and self._added in self._early:
             cells, (measures, sums) = self._early.pop(self._added)
             for cell, own in zip(cells, sums, strict=True):
-                self._sums[cell] = self._sums.get(cell, 0) + own
+                self._sums[cell] = self._sums[cell] + own if self._added else own
             self._added += 1
             units = self._sums[self.cells[0]][0, 0, 0]
             if self.precision.se:
