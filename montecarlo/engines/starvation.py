@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from montecarlo.engines.cell import Cell
 from theory import Array
 from theory.distributions import Mixture
+from theory.distributions.mixture import choose
 from theory.distributions.proposal import Weighted, for_queries
 
 COMMON = 0.5  # a chance at which even ten samples meet the event, all but once in 1,000 runs
@@ -41,16 +42,22 @@ class Shortage:
     def _chances(self) -> Array:
         return too_few(self.mixture, self.n, self.needed)[list(self.groups)]
 
+    @cached_property
+    def _levels(self) -> Array:
+        """Each group's chance of having fewer than 1, 2, … `needed` points."""
+        masses = self._members @ self.mixture.weights
+        return fewer_than(np.arange(1, self.needed + 1), self.n, masses[:, None])
+
     def likelihood(self, counts: Array) -> Array:
         """How many times likelier `draw` is than plain sampling to give each row of counts."""
         return np.sum(counts @ self._members.T < self.needed, axis=1) / self._chances.sum()
 
     def draw(self, samples: int, rng: np.random.Generator) -> Array:
         """Counts by component: choose a group by its chance, and starve it (Karp and Luby)."""
-        chosen = rng.choice(len(self.groups), samples, p=self._chances / self._chances.sum())
+        chosen = choose(self._chances / self._chances.sum(), samples, rng)
         inside = self._members[chosen] * self.mixture.weights
         outside, share = self.mixture.weights - inside, inside.sum(axis=1, keepdims=True)
-        levels = stats.binom.cdf(np.arange(self.needed), self.n, share)
+        levels = self._levels[chosen]
         few = np.sum(levels < rng.random((samples, 1)) * levels[:, -1:], axis=1)
         rest = rng.multinomial(self.n - few, outside / outside.sum(axis=1, keepdims=True))
         return rng.multinomial(few, inside / share) + rest
@@ -68,8 +75,8 @@ class Shortage:
         each = len(queries.x) // len(counts)
         weights = queries.weights if len(queries.weights) else np.ones(len(queries.x))
         starved = (counts @ self._members.T < self.needed) @ self._members > 0
-        parts = self.mixture.likeliest(queries.x).reshape(-1, each)
-        exposed = np.take_along_axis(starved, parts, axis=1) & (weights.reshape(-1, each) > 0)
+        likeliest = self.mixture.likeliest(queries.x).reshape(-1, len(counts), each)
+        exposed = (likeliest & starved.T[..., None]).any(axis=0) & (weights.reshape(-1, each) > 0)
         places, many = np.arange(kept := each // 4), exposed.sum(axis=1, keepdims=True)
         taken = np.clip(2 * kept // 3, kept - (each - many), many)
         first = places < taken
@@ -148,8 +155,8 @@ def too_few(mixture: Mixture, n: float, needed: int) -> Array:
     return fewer_than(needed, n, groups_of(mixture) @ mixture.weights)
 
 
-def fewer_than(needed: int, n: float, mass: Array) -> Array:
-    return special.betaincc(needed, max(float(n) - needed + 1, 1e-9), np.clip(mass, 0, 1))
+def fewer_than(needed: int | Array, n: float, mass: Array) -> Array:
+    return special.betaincc(needed, np.maximum(float(n) - needed + 1, 1e-9), mass.clip(0, 1))
 
 
 @lru_cache(maxsize=64)

@@ -77,6 +77,8 @@ def _near_pairs(mixture: Mixture) -> list[tuple[int, int]]:
 
 def _gaussian(f: Any, g: Any, a: float) -> Component:
     """fᵃg¹⁻ᵃ, normalised."""
+    if np.array_equal(f.cov, g.cov):  # exactly theirs, which keeps the log odds linear
+        return Gaussian(a * f.mean + (1 - a) * g.mean, f.cov)
     gain = np.linalg.solve((1 - a) * f.cov + a * g.cov, f.cov).T
     cov = gain @ g.cov
     return Gaussian(f.mean + (1 - a) * gain @ (g.mean - f.mean), (cov + cov.T) / 2)

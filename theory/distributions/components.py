@@ -6,7 +6,7 @@ Points are rows. Arrays of them are laid out axis by axis, so that NumPy's loops
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -75,11 +75,35 @@ class Product:
 Component = Gaussian | Product | Radial | Atoms
 
 
+class LinearOdds(NamedTuple):
+    """Of Gaussians with one covariance, a row for each: its log density less the first one's."""
+
+    origin: Array
+    slopes: Array
+    levels: Array
+
+    @classmethod
+    def of(cls, parts: Sequence[Component]) -> "LinearOdds | None":
+        first = parts[0]
+        if not all(isinstance(c, Gaussian) and np.array_equal(c.cov, first.cov) for c in parts):
+            return None
+        offsets = np.array([part.mean - first.mean for part in parts])
+        slopes = np.linalg.solve(first.cov, offsets.T).T
+        distances = np.sum(slopes * offsets, axis=1)
+        if distances.max() > 1e4:  # the terms would cancel
+            return None
+        return cls(first.mean[:, None], slopes, -distances[:, None] / 2)
+
+    def __call__(self, x: Array) -> Array:
+        return np.dot(self.slopes, x.T - self.origin) + self.levels
+
+
 class LogDensities:
     """Of several components, a row for each. For many Gaussians, one product gives them all."""
 
     def __init__(self, parts: Sequence[Component]) -> None:
         self._parts, self._coefficients = parts, None
+        self._odds = LinearOdds.of(parts) if len(parts) > 2 else None
         gaussians, d = [part for part in parts if isinstance(part, Gaussian)], parts[0].dim
         upright = all(part.independent for part in parts)
         if len(gaussians) < max(len(parts), 3) or not (upright or d < min(len(parts), 10)):
@@ -96,6 +120,8 @@ class LogDensities:
         self._coefficients = np.array(rows)
 
     def __call__(self, x: Array) -> Array:
+        if self._odds:
+            return self._odds(x) + self._parts[0].log_density(x)
         if self._coefficients is None:
             logs = {part: part.log_density(x) for part in set(self._parts)}  # classes may share one
             return np.array([logs[part] for part in self._parts])

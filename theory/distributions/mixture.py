@@ -12,7 +12,7 @@ from scipy import stats
 from theory.basics import Array
 from theory.distributions.atoms import LOG_SPIKE, Atoms
 from theory.distributions.axes import Axis
-from theory.distributions.components import Component, Gaussian, LogDensities, independent
+from theory.distributions.components import Component, Gaussian, LinearOdds, LogDensities, independent
 from theory.distributions.radial import Radial
 
 Exponential = Callable[[Array], Array]  # which may overwrite its argument
@@ -223,31 +223,23 @@ class Mixture:
         return self._normalised(self._log_odds(x), exp)[2]
 
     def likeliest(self, x: Array) -> Array:
-        """The component that each point most likely came from."""
-        return self._log_odds(x).argmax(axis=0)
+        """A row for each component, which marks the points that most likely came from it."""
+        odds = self._log_odds(x)
+        return odds == odds.max(axis=0)
 
     def _log_odds(self, x: Array) -> Array:
         """A row for each component: its log chance at each point, up to the point's constant."""
         kept, smaller = self.informative
         if smaller is not self:
             return smaller._log_odds(x.T[kept].T)
-        if self._discriminants is None:
+        if self._linear_odds is None:
             return self._weighted(self._log_terms(x))
-        origin, slopes, levels = self._discriminants
-        return np.dot(slopes, x.T - origin) + levels
+        return self._linear_odds(x)
 
     @cached_property
-    def _discriminants(self) -> tuple[Array, Array, Array] | None:
-        """Gaussians with one covariance have linear log odds, which are far cheaper."""
-        first = self.components[0]
-        if not (self.gaussian and all(np.array_equal(c.cov, first.cov) for c in self.components)):
-            return None
-        offsets = np.array([c.mean - first.mean for c in self.components])
-        slopes = np.linalg.solve(first.cov, offsets.T).T
-        distances = np.sum(slopes * offsets, axis=1)
-        if distances.max() > 1e4:  # the terms would cancel
-            return None
-        return first.mean[:, None], slopes, (np.log(self.weights) - distances / 2)[:, None]
+    def _linear_odds(self) -> LinearOdds | None:
+        odds = LinearOdds.of(self.components)
+        return odds and odds._replace(levels=odds.levels + np.log(self.weights)[:, None])
 
     def _normalised(self, terms: Array, exp: Exponential) -> tuple[Array, Array, Array]:
         """From log terms, overwriting them: the greatest, the sum over it, and the posterior."""

@@ -14,7 +14,7 @@ from theory.basics import Array
 from theory.distributions.bridges import bridges
 from theory.distributions.components import Component, LogDensities
 from theory.distributions.halos import Halo, evened, halo_of
-from theory.distributions.mixture import Exponential, Mixture, choose
+from theory.distributions.mixture import Exponential, Mixture
 from theory.votes import minority
 
 RARE = 0.02  # a Bayes error at which 1,000 plain queries hold only some 20 errors
@@ -41,22 +41,17 @@ class Proposal:
     halo: float = 0.0
 
     def draw(self, n: int, rng: np.random.Generator, exp: Exponential = np.exp) -> Weighted:
-        """n independent points."""
-        which = choose(self.shares, n, rng)
-        own = len(self.mixture.components)
-        if own == len(self.parts):
-            x = self.mixture.sample_from(which, rng)[0]
-        else:
-            x, plain = np.empty((self.mixture.dim, n)).T, np.flatnonzero(which < own)
-            x[plain] = self.mixture.sample_from(which[plain], rng)[0]
-        outward = rng.random(n) < self.halo
-        for j, part in enumerate(self.parts):
-            if j >= own:
-                rows = np.flatnonzero(which == j)
-                x[rows] = part.sample(len(rows), rng)
-            if len(rows := np.flatnonzero(outward & (which == j))):
-                x[rows] = self._halos[j].move(x[rows], rng)
-        x, weights, posterior = self.weigh(x, exp)
+        """n independent points, drawn part by part and then shuffled."""
+        counts, own = rng.multinomial(n, self.shares), len(self.mixture.components)
+        x = self.mixture.sample_from(np.repeat(np.arange(own), counts[:own]), rng)[0]
+        if own < len(self.parts):
+            between = zip(self.parts[own:], counts[own:].tolist(), strict=True)
+            x = np.hstack([x.T, *(part.sample(count, rng).T for part, count in between)]).T
+        starts, outward = np.cumsum(counts) - counts, rng.binomial(counts, self.halo)
+        for j in np.flatnonzero(outward):
+            rows = slice(starts[j], starts[j] + outward[j])
+            x[rows] = self._halos[j].move(x[rows], rng)
+        x, weights, posterior = self.weigh(x.T.take(rng.permutation(n), axis=1).T, exp)
         # No rule need be run far out where the problem has no mass.
         if len(lost := np.flatnonzero(~(weights > WEIGHTLESS))):
             kept = np.argmax(weights > np.nanmax(weights) / 3)  # rounding would pick among equals
