@@ -45,7 +45,7 @@ class Table:
     row_names: bool = False  # R's write.table starts each row with a name, and the header with none
 
     @classmethod
-    def empty(cls, columns: Sequence[str]) -> "Table":
+    def empty(cls, columns: Sequence[str]) -> Table:
         return cls(Line(1, list(columns), csv_line(columns)))
 
     def line(self, fields: list[str]) -> Line:

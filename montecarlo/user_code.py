@@ -10,8 +10,10 @@ import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
-from types import ModuleType
+from types import LazyImportType, ModuleType
 from typing import Any
+
+lazy import cloudpickle
 
 from theory import InputError
 
@@ -44,7 +46,7 @@ def imported(home: str, attribute: str, what: str) -> Any:
 def source_of(module: Any) -> bytes:
     try:
         return inspect.getsource(module).encode()
-    except (OSError, TypeError):
+    except OSError, TypeError:
         return b""
 
 
@@ -69,12 +71,20 @@ def _is_another(name: str, path: Path) -> bool:
     return spec is not None and Path(spec.origin or "").resolve() != path
 
 
+def load_imports(namespace: dict[str, Any]) -> None:
+    """Carry out its lazy imports, which can be neither looked into nor pickled."""
+    for name, value in list(namespace.items()):
+        if isinstance(value, LazyImportType):
+            with contextlib.suppress(Exception):  # it fails again if the code comes to use it
+                namespace[name] = value.resolve()
+
+
 def by_value(work: Any) -> bytes:
     """Pickled with the code of any file that it came from, for a machine that lacks the file."""
-    import cloudpickle
-
+    load_imports(vars(sys.modules["__main__"]))
     for name, module in _files.items():
         if sys.modules.get(name) is module:
+            load_imports(vars(module))
             cloudpickle.register_pickle_by_value(module)
     try:
         return cloudpickle.dumps(work)

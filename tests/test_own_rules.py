@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import montecarlo as mc
+from montecarlo import user_code
 from montecarlo.sweeps import cluster, sweep_rows
 from tests.support import command, one, sigmas
 from theory import InputError, finite_reject_rates, load_problem
@@ -119,6 +120,27 @@ def test_a_rule_that_rejects(rule):
     row = one("gaussians", rule, 50, repeats=150, queries=300)
     error, reject = finite_reject_rates(load_problem("gaussians"), 50, 3, 3).value
     assert max(sigmas(row, error), sigmas(row, reject, measure="reject")) < 4
+
+
+def test_a_rule_with_lazy_imports_repeats_and_travels(tmp_path):
+    (tmp_path / "unseeded.py").write_text("import numpy as np\nRNG = np.random.default_rng()")
+    code = CUT.format(fit="s.cut = unseeded.RNG.normal(1)", cut="s.cut")
+    (tmp_path / "idle.py").write_text("lazy import unseeded\nlazy import absent\n" + code)
+    words = [
+        "sweep",
+        "--problem",
+        "gaussians",
+        "--rule",
+        "idle.py:Cut",
+        "--n",
+        "20",
+        "--se",
+        "0.03",
+    ]
+    first, second = (command(*words, "--format", "csv", cwd=tmp_path) for _ in range(2))
+    assert (first.returncode, first.stdout) == (0, second.stdout)
+    rule = user_code.imported(str(tmp_path / "idle.py"), "Cut", "rule")
+    assert pickle.loads(user_code.by_value(rule)).__name__ == "Cut"
 
 
 @pytest.mark.parametrize("as_script", [False, True])

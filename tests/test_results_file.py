@@ -144,7 +144,7 @@ def test_the_first_releases_rows_are_kept_and_run_again(path, caplog):
         rows = sweep_rows("gaussians", ["knn", "reject"], [100, 10**9], k=3, out=path)
     assert caplog.text.count("4 cells were run by another version") == 1
     before = (REFERENCE / "results-1.csv").read_bytes().splitlines()
-    assert all(map(bytes.startswith, path.read_bytes().splitlines(), before))
+    assert all(map(bytes.startswith, path.read_bytes().splitlines(), before, strict=False))
     table = mc.read_results(path)
     assert table["version"].tolist() == ["0.1.0"] * 4 + [rows[0]["version"]] * 4
     drawn = [bars.lines[0].get_ydata() for bars in mc.plot(table[::-1], x="n").containers]

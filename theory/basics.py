@@ -2,13 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-T = TypeVar("T")
 
 
 class InputError(ValueError):
@@ -29,14 +27,3 @@ def digest(*content: Any) -> bytes:
 
 def _plain(value: Any) -> Any:
     return value.hex() if isinstance(value, bytes) else value.tolist()
-
-
-class once(Generic[T]):
-    """A cached property. Python 3.11's own has one lock for all instances, and threads queue."""
-
-    def __init__(self, compute: Callable[[Any], T]) -> None:
-        self._compute = compute
-
-    def __get__(self, instance: Any, _: Any = None) -> T:
-        value = vars(instance)[self._compute.__name__] = self._compute(instance)
-        return value

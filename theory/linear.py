@@ -73,7 +73,8 @@ def _total(mixture: Mixture, wrong: Array, loss: ArrayLike | None) -> Array:
 
 def linear_error(problem: Problem, a: ArrayLike, loss: ArrayLike | None = None) -> Integral:
     """The error of a two-class rule, or of a linear machine, on any problem; or its risk."""
-    a, mixture, scale = np.asarray(a, float), problem.mixture, np.max(1 if loss is None else loss)
+    a, mixture = np.asarray(a, float), problem.mixture
+    scale = 1 if loss is None else np.asarray(loss).max()
     if a.ndim == 2 and len(a) == 2:
         a = a[0] - a[1]
     if a.ndim == 1 and has_exact_error(problem):

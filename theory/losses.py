@@ -13,7 +13,7 @@ TIE = 1e-12  # the relative difference below which two sums of losses or weights
 def checked_loss(loss: ArrayLike, classes: int) -> Loss:
     try:
         matrix = np.array(loss, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         matrix = np.empty(0)
     if matrix.shape != (classes, classes):
         raise InputError(f"loss must have a row of {classes} numbers for each of {classes} classes")

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+lazy import joblib
+lazy from threadpoolctl import ThreadpoolController
 
 CGROUPS, MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 # For each version of control groups: its folder, limit, usage, and the part of that which is cache.
@@ -27,8 +29,6 @@ _blas = threading.Lock()
 
 @cache
 def cores() -> int:
-    import joblib
-
     return joblib.cpu_count()
 
 
@@ -89,8 +89,6 @@ def limited_to(count: int) -> Iterator[None]:
 
 @cache
 def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 

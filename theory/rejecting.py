@@ -15,7 +15,7 @@ from theory.votes import as_posteriors, binomial_tail
 
 
 def check_quorum(k: int, quorum: ArrayLike) -> None:
-    if not k / 2 < np.min(quorum) <= np.max(quorum) <= k:
+    if not all(k / 2 < each <= k for each in np.ravel(quorum)):
         raise InputError(f"quorum {quorum!s} must be more than k/2 and at most k, for k = {k}")
 
 

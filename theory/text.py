@@ -2,6 +2,8 @@
 
 import re
 
+lazy import chardet
+
 from theory.basics import InputError
 
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "gb18030")  # the last includes GBK
@@ -11,8 +13,6 @@ WORDS = re.compile(rb"(?s)\A(?:\xff\xfe|\xfe\xff).*|[A-Za-z]{0,20}[\x80-\xff][A-
 
 def decoded(data: bytes) -> tuple[str, str]:
     """The text, and the encoding that gives these bytes back."""
-    import chardet
-
     words = b" ".join(dict.fromkeys([] if data.isascii() else WORDS.findall(data)))
     encoding = chardet.detect(words, include_encodings=ENCODINGS)["encoding"] or "utf-8"
     try:

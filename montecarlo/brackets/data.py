@@ -127,7 +127,7 @@ def _labelled(
 def _frame(x: Any) -> pd.DataFrame:
     try:
         table = pd.DataFrame(x.toarray() if hasattr(x, "toarray") else x)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("x must be a table, with a row for each case") from None
     named = isinstance(x, pd.DataFrame | pd.Series | dict)
     return table if named else table.rename(columns=lambda i: f"column {i + 1}")

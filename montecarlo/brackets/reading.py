@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+lazy from pyarrow import parquet
+lazy from python_calamine import CalamineError
 
 from montecarlo.tables import Table, decimal_mark, parse_table
 from theory import InputError
@@ -117,8 +119,6 @@ def _rows(data: bytes, table: Table, skipped: int, path: Path) -> pd.DataFrame:
 
 
 def _parquet(data: bytes, path: Path) -> pd.DataFrame:
-    from pyarrow import parquet
-
     try:
         shape = parquet.read_metadata(io.BytesIO(data))
         check_size(shape.num_rows, shape.num_columns - 1)
@@ -129,11 +129,9 @@ def _parquet(data: bytes, path: Path) -> pd.DataFrame:
 
 def _first_sheet(data: bytes, path: Path) -> bytes:
     """As CSV, so that its titles and header are found in the same way."""
-    from python_calamine import CalamineError
-
     try:
         book = pd.ExcelFile(io.BytesIO(data), "calamine")
-    except (CalamineError, ValueError):
+    except CalamineError, ValueError:
         raise InputError(f"{path} is an archive, or a workbook that cannot be read") from None
     if len(book.sheet_names) > 1:
         log.warning("Only the first sheet, %r, is read.", book.sheet_names[0])

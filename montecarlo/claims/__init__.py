@@ -10,6 +10,8 @@ from functools import partial
 from inspect import isgeneratorfunction
 from pathlib import Path
 
+lazy import pandas as pd
+
 from montecarlo import user_code
 from montecarlo.claims import (
     editing,
@@ -70,8 +72,6 @@ class Verification:
         return "\n".join(f"{each.claim.name}: {each.verdict}" for each in self.outcomes)
 
     def _repr_html_(self) -> str:
-        import pandas as pd
-
         with speaking(self.language):
             table = pd.DataFrame(self.rows()).dropna(axis=1, how="all").fillna("")
             table.insert(len(table) and 1, "title", [each.claim.title for each in self.outcomes])

@@ -38,7 +38,7 @@ class Bench:
         self._blocks: dict[tuple[Hashable, int], Moments] = {}
         self._posteriors: dict[tuple[str, int], tuple[Array, Array]] = {}
 
-    def saying(self, say: Callable[[str], object]) -> "Bench":
+    def saying(self, say: Callable[[str], object]) -> Bench:
         """The same bench and results, which tells another of its progress."""
         other = copy.copy(self)
         other.say = say

@@ -31,7 +31,7 @@ FUKUNAGA = {24: 0.1287, 40: 0.1172, 80: 0.1086, 160: 0.1043, 320: 0.1022}  # by 
 
 
 def _gaussians(name: str, means: list, covs: list, priors: list[float] | None = None) -> Problem:
-    return Problem.from_distributions(list(map(Gaussian, means, covs)), priors, name)
+    return Problem.from_distributions(list(map(Gaussian, means, covs, strict=True)), priors, name)
 
 
 def _share_a_covariance(problem: Problem) -> bool:

@@ -128,7 +128,7 @@ class _Screen:
             self._bench.say(tr("searching {problem}", problem=name))
             try:
                 found = try_on(self._claim, self._bench, self._prepare(load_problem(name)), False)
-            except (ValueError, LookupError, ArithmeticError, AssertionError):
+            except ValueError, LookupError, ArithmeticError, AssertionError:
                 # The claim ran on its own problem, so it asks for what this one lacks.
                 found = Outcome(self._claim)
             if found.checks and name not in found.problems:

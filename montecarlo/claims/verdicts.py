@@ -27,7 +27,7 @@ class Tolerance(NamedTuple):
     share: float = inf
 
     @classmethod
-    def of(cls, effect: float, most: float) -> "Tolerance":
+    def of(cls, effect: float, most: float) -> Tolerance:
         """A fifth of the effect that a claim is about, or with none a twentieth of its rate."""
         return cls(min(most, SHARE_OF_EFFECT * abs(effect))) if effect else cls(most, SHARE_OF_RATE)
 
@@ -66,23 +66,23 @@ class Reading:
         if not np.min(self.tolerance) >= 0:
             raise InputError(f"a tolerance cannot be {self.tolerance}")
 
-    def equals(self, stated: "Quantity | Reading", name: str = "") -> "Check":
+    def equals(self, stated: Quantity | Reading, name: str = "") -> Check:
         return self._check("=", stated, name)
 
-    def at_most(self, stated: "Quantity | Reading", name: str = "") -> "Check":
+    def at_most(self, stated: Quantity | Reading, name: str = "") -> Check:
         return self._check("≤", stated, name)
 
-    def at_least(self, stated: "Quantity | Reading", name: str = "") -> "Check":
+    def at_least(self, stated: Quantity | Reading, name: str = "") -> Check:
         return self._check("≥", stated, name)
 
-    def _check(self, relation: Relation, stated: "Quantity | Reading", name: str) -> "Check":
+    def _check(self, relation: Relation, stated: Quantity | Reading, name: str) -> Check:
         if not isinstance(stated, Reading):
             return Check(self, relation, as_estimate(stated), name)
         ours, theirs = as_estimate(self.bias), as_estimate(stated.bias)
         both = replace(ours, value=abs(ours.value) + abs(theirs.value), se=ours.se + theirs.se)
         return Check(replace(self, bias=both), relation, stated.estimate, name or stated.label)
 
-    def finds(self, true_value: Quantity, name: str = "") -> "Check":
+    def finds(self, true_value: Quantity, name: str = "") -> Check:
         """For a myth, which is refuted only by a run that also finds the truth."""
         return self.equals(true_value, name)._replace(truth=True)
 

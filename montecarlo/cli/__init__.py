@@ -1,4 +1,4 @@
-"""The `bayesgap` command. Each subcommand imports what it needs only when it runs."""
+"""The `bayesgap` command. What a subcommand needs is loaded only when it runs."""
 
 import io
 import os
@@ -23,6 +23,19 @@ from montecarlo.cli.drawing import (
 )
 from montecarlo.cli.flags import add_flags, grid_of, lists
 from montecarlo.cli.output import Format, messages, progress_bar, remark, show
+lazy import montecarlo
+lazy from montecarlo import brackets
+lazy from montecarlo import claims as catalogue
+lazy from montecarlo.cli.listing import listing
+lazy from montecarlo.plotting import results
+lazy from montecarlo.report import check_ready, write_report
+lazy from montecarlo.report.documents import counterexample_file
+lazy from montecarlo.sweeps import SweepFailed, read_rows, sweep_rows
+lazy from montecarlo.sweeps.exact import theory_rows
+lazy from montecarlo.sweeps.studies import best_k, slopes
+lazy from montecarlo.sweeps.tradeoff import best_reject_rule
+lazy from theory import load_problem
+lazy from theory.basics import InputError
 
 app = typer.Typer(
     help="Check the theorems of nearest-neighbour classification by simulation.",
@@ -67,11 +80,6 @@ def verify(
     form: Formatted = Format.table,
 ) -> None:
     """Judge the claims, and write a report."""
-    from montecarlo import claims as catalogue
-    from montecarlo.report import check_ready, write_report
-    from montecarlo.report.documents import counterexample_file
-    from theory import load_problem
-
     with redirect_stdout(sys.stderr):  # a user's claim may print
         chosen = [catalogue.find_claim(name) for name in claims or []]
         if problem is not None:
@@ -105,8 +113,6 @@ def theory(
 ) -> None:
     """Print exact limits, bounds and finite-N errors; with no rule, what homework asks for."""
     options = lists(n=n, **flags)
-    from montecarlo.sweeps.exact import theory_rows
-
     show(theory_rows(problem, rule or None, grid=grid_of(grid), **options), form)
 
 
@@ -148,9 +154,6 @@ def sweep(
     options |= {"se": se, "repeats": repeats, "queries": queries, "seed": seed, "jobs": jobs}
     options |= {"engine": engine, "versus": versus, "fixed_counts": fixed_counts}
     options |= {"grid": grid_of(grid)}
-    from montecarlo.sweeps import SweepFailed, sweep_rows
-    from montecarlo.sweeps.studies import best_k, slopes
-
     try:
         with progress_bar() as advance, redirect_stdout(sys.stderr):  # a user's rule may print
             rows = sweep_rows(
@@ -183,8 +186,6 @@ def choose(
     form: Formatted = Format.table,
 ) -> None:
     """Find the best (k, k′) reject rule, and its distance from Chow's."""
-    from montecarlo.sweeps.tradeoff import best_reject_rule
-
     options: dict[str, Any] = lists(k=k) | {"n": n, "seed": seed, "jobs": jobs}
     show([best_reject_rule(problem, error=error, cost=cost, **options)], form)
 
@@ -206,9 +207,6 @@ def plot(
     style: Style = None,
 ) -> None:
     """Draw the natural figure for a sweep, or for the rows of theory."""
-    from montecarlo.plotting import results
-    from montecarlo.sweeps import read_rows
-
     draw, path = partial(results.plot, read_rows(file), x, y), out or file.with_suffix(".pdf")
     save_drawing(draw, path, size, style, title=title, font_size=font_size, language=lang)
 
@@ -235,8 +233,6 @@ def figure(
     style: Style = None,
 ) -> None:
     """Draw a figure that a course shows, for any problem."""
-    import montecarlo
-
     options = lists(n=n, k=k, m=m, classes=classes) | {"problem": problem, "rule": rule}
     function = getattr(montecarlo, f"plot_{kind.name}")
     draw = partial(function, **taken_by(function, kind, options | {"seed": seed and [seed]}))
@@ -266,11 +262,7 @@ def bracket(
     form: Formatted = Format.table,
 ) -> None:
     """Bound the least possible error on your own data."""
-    from montecarlo import brackets
-
     if out:
-        from montecarlo.report import check_ready, write_report
-
         check_ready(out)
     options: dict[str, Any] = {"drop": drop or (), "group": group, "seed": seed, "jobs": jobs}
     with progress_bar(narrate=True) as advance, redirect_stdout(sys.stderr):
@@ -286,8 +278,6 @@ def bracket(
 @app.command("list")
 def list_everything(form: Formatted = Format.table) -> None:
     """Show the built-in problems, rules and claims."""
-    from montecarlo.cli.listing import listing
-
     show(listing(), form)
 
 
@@ -311,8 +301,6 @@ def main() -> None:
 
 
 def _explain(error: Exception) -> int:
-    from theory.basics import InputError
-
     if isinstance(error, typer.Abort):
         return 130
     if hasattr(error, "format_message"):  # the parser's own complaints

@@ -9,6 +9,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from typer import BadParameter, Option
+lazy import matplotlib
+lazy import numpy as np
+
+lazy from montecarlo.plotting import canvas
+lazy from montecarlo.plotting.look import styled
 
 Title = Annotated[str | None, Option(metavar="TEXT", help="The figure's title.")]
 Size = Annotated[str | None, Option(metavar="WxH", help="In inches, as 6x4.")]
@@ -41,12 +46,6 @@ def taken_by(draw: Callable[..., Any], kind: Kind, options: dict[str, Any]) -> d
 def save_drawing(
     draw: Callable[..., Any], path: Path, size: str | None, style: str | None, **look: Any
 ) -> None:
-    import matplotlib
-    import numpy as np
-
-    from montecarlo.plotting import canvas
-    from montecarlo.plotting.look import styled
-
     canvas.kind_of(path)  # before any work
     try:
         inches = size and tuple(map(float, re.split(r"[x×,]", size.lower())))

@@ -10,6 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from montecarlo.rules import RULES
+lazy from montecarlo.rules.parameters import USUAL, swept_parameters
+lazy from montecarlo.sweeps.named_rules import value_of
+
 log = logging.getLogger(__name__)
 LONGEST = 10**6
 FLAG = inspect.Parameter("flag", inspect.Parameter.KEYWORD_ONLY, default=None)
@@ -29,9 +33,6 @@ def add_flags(commands: Sequence[Any], called: Sequence[str]) -> None:
 
 
 def _parameters() -> dict[str, Any]:
-    from montecarlo.rules import RULES
-    from montecarlo.rules.parameters import USUAL, swept_parameters
-
     found = {name: p for rule in RULES.values() for name, p in swept_parameters(rule).items()}
     return {name: found[name] for name in (*USUAL, *found)}
 
@@ -52,8 +53,6 @@ def grid_of(entries: list[str] | None) -> dict[str, Any]:
 
 
 def _parse(name: str, text: str) -> list[Any]:
-    from montecarlo.sweeps.named_rules import value_of
-
     values: list[Any] = []
     try:
         for item in map(str.strip, re.split(r",(?![^()]*\))", text)):

@@ -11,7 +11,19 @@ from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from typing import Any
 
+lazy from rich.cells import cell_len
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
 from montecarlo import typeset
+lazy from montecarlo.sweeps.rows import CELL
+lazy from montecarlo.tables import csv_text
 
 # A table on the screen leaves to CSV and JSON what only serves to repeat a row.
 BOOKKEEPING = {
@@ -41,8 +53,6 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
     elif form == Format.table:
         _table(rows)
     else:
-        from montecarlo.tables import csv_text
-
         text = csv_text(rows) if form == Format.csv else _for_a_paper(rows, form)
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode())  # whatever the code page, so no name is lost
@@ -50,8 +60,6 @@ def show(rows: list[dict[str, Any]], form: Format) -> None:
 
 def _for_a_paper(rows: list[dict[str, Any]], form: Format) -> str:
     """Each estimate with its standard error, and rounded to it. What names all rows goes above."""
-    from montecarlo.sweeps.rows import CELL
-
     names = [c for c in rows[0] if any(row[c] is not None for row in rows)]
     parts = {c + end for c in names if f"{c}_se" in names for end in ("_se", "_low", "_high")}
     names = [c for c in names if c not in {*BOOKKEEPING, *NOT_FOR_A_PAPER, *parts}]
@@ -93,8 +101,6 @@ def remark(title: str, rows: list[dict[str, Any]]) -> None:
 def _table(rows: list[dict[str, Any]]) -> None:
     """Aligned columns, never cut. One that is the same in every row moves above a wide table,
     and a single wide row is turned on its side."""
-    from rich.cells import cell_len
-
     shown = [c for c in rows[0] if c not in BOOKKEEPING and any(row[c] is not None for row in rows)]
     columns = {column: [column, *(_cell(column, row[column]) for row in rows)] for column in shown}
     widths = {column: max(map(cell_len, cells)) for column, cells in columns.items()}
@@ -137,9 +143,6 @@ def progress_bar(narrate: bool = False) -> Iterator[Callable[..., None]]:
     if not sys.stderr.isatty():
         yield _Narrator() if narrate else lambda *_: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
-
     doing = TextColumn("{task.description}", markup=False)  # it may hold a user's text
     columns = BarColumn(20), TaskProgressColumn(), TimeElapsedColumn(), doing
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:

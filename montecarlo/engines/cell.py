@@ -1,7 +1,7 @@
 """What is to be simulated: a rule on a problem at one setting, and how precisely."""
 
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from montecarlo.rules.rule import Rule
 from montecarlo.rules.vote import Vote
 from theory import Array, Integral, Problem
-from theory.basics import digest, once
+from theory.basics import digest
 from theory.losses import Loss
+lazy from montecarlo.engines.generator import Generator  # loads numba
 
 RATES = ("error", "reject")
 Scores = dict[str, Array]  # by measure, such as "error": one value for each independent unit
@@ -38,7 +39,7 @@ class Cell:
         listed = ", ".join(f"{key} = {value}" for key, value in values.items())
         return f"{self.rule} on {self.problem.name}" + (f" ({listed})" if listed else "")
 
-    @once
+    @cached_property
     def vote(self) -> Vote:
         vote = _vote(self.rule, self.problem.dim, self.problem.loss)
         return vote.on(vote.dim, self.n, vote.loss) if 0 < self.n < vote.k else vote
@@ -90,6 +91,4 @@ class Precision:
 
     def stream(self, *key: object) -> np.random.Generator:
         """Random numbers that depend on the seed and the key, and on nothing else."""
-        from montecarlo.engines.generator import Generator  # loads numba
-
         return Generator(np.random.SFC64(np.frombuffer(digest(self.seed, *key), "<u4")))

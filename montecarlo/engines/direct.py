@@ -6,6 +6,7 @@ come many to a block, so that Python's overhead is shared.
 
 import copy
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from montecarlo.engines.unmet import Unmet
 from montecarlo.limits import MOST_NEIGHBOURS
 from montecarlo.rules.rule import Decisions, Rule, marked
 from montecarlo.user_code import blamed
-from theory.basics import Array, Integral, once
+from theory.basics import Array, Integral
 from theory.distributions import Mixture
 from theory.distributions.proposal import Weighted, errors_are_rare, for_queries
 from theory.linear import decide, exact_error, has_exact_error
@@ -55,7 +56,7 @@ class Replicates:
         self.shortages = _shortages(cell, precision)
         self._starved: Shortage | None = None
 
-    def starved(self, shortage: Shortage) -> "Replicates":
+    def starved(self, shortage: Shortage) -> Replicates:
         """Samples with this shortage, and those of the same queries that they need."""
         other = copy.copy(self)
         other._starved = shortage
@@ -75,7 +76,7 @@ class Replicates:
     def labelled(self) -> tuple[Array, Array]:
         return self.drawn.x, self.drawn.y
 
-    @once
+    @cached_property
     def drawn(self) -> Drawn:
         purpose = f"fewer than {self._starved.needed}" if self._starved else "sample"
         rng = self.stream(purpose)
@@ -96,7 +97,7 @@ class Replicates:
             x, y = self.problem.sample(self.count * self.n, rng)
         return Drawn(x, self.problem.mislabel(y, rng), counts, weights)
 
-    @once
+    @cached_property
     def _asked(self) -> Weighted:
         """The queries, their weights if they have any, and the chances of their labels: the
         posterior, or where errors are counted the label that was drawn."""
@@ -141,12 +142,14 @@ class Replicates:
             risk = {"risk": exact_error(problem, chances, problem.loss)} if problem.loss else {}
             return {"error": exact_error(problem, chances), **risk, **measures}
         if rule.linear:
-            decided = np.concatenate(list(map(decide, chances, self.stacked(self.queries))))
+            decided = np.concatenate(
+                list(map(decide, chances, self.stacked(self.queries), strict=True))
+            )
             chances = marked(decided, problem.classes)
         scores = self._scorer.at_quorum(chances, quorum) if quorum else self._scorer(chances)
         return {name: scores[name] for name in rule.rate_names(problem)} | dict(measures)
 
-    @once
+    @cached_property
     def _scorer(self) -> Scorer:
         return Scorer(self._asked.posterior, self.problem.loss, self.count, self._asked.weights)
 

@@ -23,7 +23,7 @@ class Estimate:
     looks: int = 0  # the checkpoint at which the run chose to stop; 0 if its size was fixed
 
     @classmethod
-    def mean(cls, values: ArrayLike) -> "Estimate":
+    def mean(cls, values: ArrayLike) -> Estimate:
         """The mean of independent values."""
         values = np.asarray(values, float)
         se = values.std(ddof=1) / np.sqrt(len(values))
@@ -33,12 +33,12 @@ class Estimate:
         half = _student(self.freedom, alpha) * self.se
         return self.value - half, self.value + half
 
-    def shifted(self, known: "Estimate") -> "Estimate":
+    def shifted(self, known: Estimate) -> Estimate:
         """Plus an integral, whose doubt is too slight to alter the degrees of freedom."""
         se = math.hypot(self.se, known.se)
         return Estimate(self.value + known.value, se, self.freedom, self.looks)
 
-    def __sub__(self, other: "Estimate | float") -> "Estimate":
+    def __sub__(self, other: Estimate | float) -> Estimate:
         """The difference of two independent estimates."""
         if not isinstance(other, Estimate):
             return replace(self, value=self.value - float(other))
@@ -76,7 +76,7 @@ class Moments(NamedTuple):
     sums: Array
 
     @classmethod
-    def of(cls, scores: Sequence[dict[str, Array]]) -> "Moments":
+    def of(cls, scores: Sequence[dict[str, Array]]) -> Moments:
         ones = np.ones(len(scores[0]["error"]))
         values = np.array([[ones, *score.values()] for score in scores])
         # A product for each cell, so that no cell's rounding depends on the others.

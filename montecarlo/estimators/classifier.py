@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+lazy from pandas import isna
 
 from montecarlo.rules.labels import with_reject
 from montecarlo.rules.parameters import parameters_of
@@ -137,11 +138,8 @@ def _labels(y: Any) -> Array:
         return y
     # As objects first: among text, NumPy would make a missing label the word "nan".
     labels = column_or_1d(np.asarray(y, object if isinstance(y, list | tuple) else None), warn=True)
-    if labels.dtype.kind in "Of":
-        from pandas import isna
-
-        if len(missing := np.flatnonzero(isna(labels))):
-            raise InputError(f"the label in row {missing[0]} is missing, or NaN")
+    if labels.dtype.kind in "Of" and len(missing := np.flatnonzero(isna(labels))):
+        raise InputError(f"the label in row {missing[0]} is missing, or NaN")
     if labels.dtype == object:
         words = {issubclass(kind, str) for kind in set(map(type, labels))}
         if len(words) > 1:

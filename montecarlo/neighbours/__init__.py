@@ -1,5 +1,6 @@
 """Exact nearest neighbours. These names load numba, and so wait until they are used."""
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+lazy from montecarlo.neighbours import simd as simd
+lazy from montecarlo.neighbours import store as store
+lazy from montecarlo.neighbours import ties as ties
+lazy from montecarlo.neighbours.index import Index as Index

@@ -1,7 +1,7 @@
 """Exact nearest neighbours, by whichever kernel is fastest for the shape of the data."""
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from montecarlo.neighbours.simd import LANES
 from montecarlo.neighbours.ties import Shell
 from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
 from theory import machine
-from theory.basics import Array, InputError, once
+from theory.basics import Array, InputError
 
 # For a run of the reordered queries: their neighbours, and whether the next is as near as the last.
 Finder = Callable[[int, int], tuple[Array, Array]]
@@ -80,7 +80,7 @@ class Index:
 
         return count
 
-    @once
+    @cached_property
     def _by_rows(self) -> Array:
         return np.require(self.points, requirements=["C", "W"])
 
@@ -156,11 +156,11 @@ class Index:
         few = each < 25 * LANES and self._searches == 1
         return "scan" if few or n < (3 if k == 1 and d < 7 else 30) * 2**d else "tree"
 
-    @once
+    @cached_property
     def _line(self) -> line.Line:
         return line.Line.of(self.points, self.samples)
 
-    @once
+    @cached_property
     def tree(self) -> Tree:
         return build(self.points, self.samples, self.norm)
 
@@ -171,16 +171,16 @@ class Index:
             return self.tree
         return build(self.points, self.samples, self.norm, leaf_size)
 
-    @once
+    @cached_property
     def _rough(self) -> lockstep.Rough:
         tree = build(self.points, self.samples, self.norm, lockstep.LEAF)
         return lockstep.Rough.of(tree, frame_of(self.points))
 
-    @once
+    @cached_property
     def _blocks(self) -> scan.Blocks:
         return scan.Blocks.of(self.points, self.samples, self.norm, ahead=True)
 
-    @once
+    @cached_property
     def _trees(self) -> list[Tree]:
         return [build(sample, 1, self.norm) for sample in np.split(self.points, self.samples)]
 

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy import numba
+lazy from numba.core import event
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +30,6 @@ class Kernel:
 
     @cached_property
     def compiled(self) -> Any:
-        import numba
-
         _announce_compiling()
         try:
             return numba.njit(self.py_func, **self._options)
@@ -65,8 +65,6 @@ def _digest(*folders: Path) -> str:
 
 @cache
 def _announce_compiling() -> None:
-    from numba.core import event
-
     say = cache(lambda: log.info("Compiling the kernels; later runs reuse them."))
 
     class Announcer(event.Listener):

@@ -16,7 +16,7 @@ class Line(NamedTuple):
     distinct: bool
 
     @classmethod
-    def of(cls, points: Array, samples: int) -> "Line":
+    def of(cls, points: Array, samples: int) -> Line:
         x = np.ascontiguousarray(points, float).reshape(samples, -1)
         values = np.empty((samples, x.shape[1] + 2))
         rows = np.empty(values.shape, np.int32)

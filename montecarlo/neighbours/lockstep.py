@@ -45,7 +45,7 @@ class Rough(NamedTuple):
     frame: Frame
 
     @classmethod
-    def of(cls, tree: Tree, frame: Frame) -> "Rough":
+    def of(cls, tree: Tree, frame: Frame) -> Rough:
         columns, boxes = (np.empty(each.shape, np.float32) for each in (tree.columns, tree.boxes))
         _round(tree, frame, columns, boxes)
         return cls(tree, tree._replace(columns=columns, boxes=boxes), frame)

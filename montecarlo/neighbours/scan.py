@@ -59,7 +59,7 @@ class Blocks(NamedTuple):
     norm: Norm
 
     @classmethod
-    def of(cls, points: Array, samples: int, norm: Norm, ahead: bool) -> "Blocks":
+    def of(cls, points: Array, samples: int, norm: Norm, ahead: bool) -> Blocks:
         n, d = points.shape
         packed = _room(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
         blocks = cls(points, n // samples, packed, frame_of(points), norm)

@@ -23,7 +23,7 @@ class Shell(NamedTuple):
     squares: Array
 
     @classmethod
-    def of(cls, tree: Tree) -> "Shell":
+    def of(cls, tree: Tree) -> Shell:
         starts, before = np.empty((2, tree.size + 1), np.int64)
         return cls(starts, before, np.empty(tree.depth + 2, np.int64), np.empty(tree.size))
 

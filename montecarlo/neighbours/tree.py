@@ -40,7 +40,7 @@ class Cloud(NamedTuple):
     masks: Array
 
     @classmethod
-    def of(cls, points: Array) -> "Cloud":
+    def of(cls, points: Array) -> Cloud:
         n, d = points.shape
         # An odd number of vectors, so that the columns do not fight over the same cache sets.
         padded = ((n + 3 * LANES) // LANES | 1) * LANES

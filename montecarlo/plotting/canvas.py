@@ -45,7 +45,7 @@ def cjk_font() -> str | None:
         for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
             try:
                 manager.addfont(path)
-            except (OSError, RuntimeError):
+            except OSError, RuntimeError:
                 continue
     installed = {font.name for font in manager.ttflist}
     return next((name for name in CJK_FONTS if name in installed), None)

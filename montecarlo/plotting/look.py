@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 import matplotlib as mpl
 import numpy as np
 from matplotlib import style as styles
+lazy from matplotlib import pyplot
 
 from montecarlo.language import current, speaking
 from montecarlo.plotting.canvas import HOUSE, add_legend, fonts, legend_entries, panels_on, size_for
@@ -33,7 +34,7 @@ def styled(style: Any = None, house: bool = False, width: float = np.inf) -> Ite
     with mpl.rc_context():
         try:
             styles.use(style or {})
-        except (OSError, ValueError, KeyError):
+        except OSError, ValueError, KeyError:
             known = ", ".join(name for name in styles.available if name.isalpha())
             raise InputError(f"unknown style {style!r}: use a style file, or {known}") from None
         if house and not style and not any(map(_is_set, filter(_is_stylish, mpl.rcParams))):
@@ -100,8 +101,6 @@ def _within(values: Any, span: tuple[float, float]) -> bool:
 
 
 def _new_axes(panels: int) -> list[Axes]:
-    from matplotlib import pyplot  # only now, so that a notebook shows the figure
-
     size = users("figure.figsize") or size_for(panels)
     return panels_on(pyplot.figure(figsize=size, layout="compressed"), panels)
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib import rcParams, rcParamsDefault
+lazy from matplotlib.patheffects import withStroke
 
 from montecarlo.engines.estimate import Estimate
 from montecarlo.language import tr
@@ -24,8 +26,6 @@ MOST_NAMED = 12  # classes, in a legend
 
 def users(setting: Any) -> Any:
     """A matplotlib setting, or None if it is the default."""
-    from matplotlib import rcParams, rcParamsDefault
-
     return None if rcParams[setting] == rcParamsDefault[setting] else rcParams[setting]
 
 
@@ -139,8 +139,6 @@ def note(
     ax: Axes, text: str, x: float, y: float, offset: Any, side: str, colour: Any = None
 ) -> None:
     """It hides any line that it lies on."""
-    from matplotlib.patheffects import withStroke
-
     style = {"ha": side, "size": "small", "color": colour or ink()}
     style["path_effects"] = [withStroke(linewidth=3, foreground=ax.get_facecolor())]
     ax.annotate(text, (x, y), offset, textcoords="offset points", **style)

@@ -70,7 +70,8 @@ def _curves(ax: Axes, table: pd.DataFrame, x: str | None, y: str) -> None:
     place, levels = _scale(ax, table[x]), dict[float, tuple[str, Any]]()
     for series, (values, rows) in enumerate(groups):
         rows = rows.sort_values(x)
-        label = ", ".join(filter(None, map(_label, keys, values))) or rows["rule"].iloc[0]
+        named = ", ".join(filter(None, map(_label, keys, values, strict=True)))
+        label = named or rows["rule"].iloc[0]
         xs = _estimates(rows, x) if x in INTERVALS else place(rows[x])
         marks.simulated(ax, xs, _estimates(rows, y), literal(label), series, joined=True)
         if x in INTERVALS:
@@ -245,7 +246,7 @@ def _scale(ax: Axes, values: pd.Series) -> Callable[[Any], Any]:
 def _estimates(rows: pd.DataFrame, column: str) -> list[Estimate]:
     errors = rows.get(f"{column}_se", 0 * rows[column]).astype(float).fillna(0)
     freedom = rows["samples"].astype(float).fillna(np.inf) - 1
-    return list(map(Estimate, rows[column], errors, freedom))
+    return list(map(Estimate, rows[column], errors, freedom, strict=True))
 
 
 def _theory(ax: Axes, xs: Any, rows: pd.DataFrame, y: str, colour: str | None) -> None:

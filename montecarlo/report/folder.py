@@ -70,7 +70,7 @@ def _draft_in(folder: Path) -> tempfile.TemporaryDirectory[str]:
 def _manifest(folder: Path) -> dict[str, str]:
     try:
         return dict(json.loads((folder / MANIFEST).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

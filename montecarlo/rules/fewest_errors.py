@@ -24,7 +24,7 @@ class FewestErrors(Linear):
 
     def train_all(self, x: Array, y: Array, classes: int) -> dict[str, Any]:
         method = self.method(*x.shape[1:])
-        weights = list(map(_search if method == "exact" else _descend, x, y))
+        weights = list(map(_search if method == "exact" else _descend, x, y, strict=True))
         return {"weights": np.array(weights), "method": np.full(len(x), method)}
 
     def population(self, problem: Problem) -> Array:

@@ -20,7 +20,7 @@ class Stored(Model):
     def labels(self) -> Array:
         return self._y
 
-    def store(self, x: Array, y: Array, classes: int, vote: Vote) -> "Stored":
+    def store(self, x: Array, y: Array, classes: int, vote: Vote) -> Stored:
         self._x, self._y, self._classes, self._vote = x, y, classes, vote
         self._index = neighbours.Index(x, metric=vote.metric) if len(x) else None
         return self

@@ -29,7 +29,7 @@ class Vote(NamedTuple):
     dim: int = 1
     loss: Loss | None = None  # by which it decides
 
-    def on(self, dim: int, n: int, loss: Loss | None) -> "Vote":
+    def on(self, dim: int, n: int, loss: Loss | None) -> Vote:
         """As it is held in a sample of n; 0 stands for the limit."""
         return self._replace(
             k=min(self.k, n or self.k), dim=dim, loss=loss if self.by_risk else None
@@ -80,7 +80,7 @@ def weights_text(value: Any) -> str:
     listed = value.split("/") if isinstance(value, str) else value
     try:
         weights = np.array([listed] if isinstance(listed, Real) else listed, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         weights = np.empty(0)
     if weights.ndim != 1 or not len(weights):
         names = ", ".join(NAMED_WEIGHTS)

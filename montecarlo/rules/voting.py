@@ -28,7 +28,7 @@ def leaders(counts: Array, vote: Vote) -> Array:
 
 
 def count(
-    index: "neighbours.Index", labels: Array, classes: int, queries: Array, ks: Sequence[int]
+    index: neighbours.Index, labels: Array, classes: int, queries: Array, ks: Sequence[int]
 ) -> Array:
     """For each of the rising ks, each class's votes at each query, from one search."""
     counts, steps = np.zeros((len(ks), classes, len(queries)), _counter(ks[-1])), np.array(ks)
@@ -41,7 +41,7 @@ def count(
 
 
 def weigh(
-    index: "neighbours.Index",
+    index: neighbours.Index,
     labels: Array,
     classes: int,
     queries: Array,
@@ -59,7 +59,7 @@ def weigh(
 
 
 def decide(
-    index: "neighbours.Index", labels: Array, queries: Array | None, vote: Vote, keys: Array
+    index: neighbours.Index, labels: Array, queries: Array | None, vote: Vote, keys: Array
 ) -> Array:
     """Each query's class, or REJECTED. Its key breaks its ties, of distance and of votes.
 
@@ -82,7 +82,7 @@ def decide(
 
 
 def _poll(
-    index: "neighbours.Index",
+    index: neighbours.Index,
     labels: Array,
     classes: int,
     queries: Array | None,

@@ -7,9 +7,10 @@ from contextlib import ExitStack
 from functools import wraps
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from montecarlo.engines.cell import Cell, Precision
 from montecarlo.engines.choice import ENGINES
@@ -36,11 +37,7 @@ from montecarlo.tables import read_table, records
 from montecarlo.user_code import RuleError
 from theory import InputError, machine
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
 log = logging.getLogger(__name__)
-P = ParamSpec("P")
 
 
 class SweepFailed(RuleError):
@@ -119,9 +116,9 @@ def sweep_rows(
     return finished
 
 
-def _as_data_frame(rows_of: Callable[P, list[Row]]) -> Callable[P, "DataFrame"]:
+def _as_data_frame[**P](rows_of: Callable[P, list[Row]]) -> Callable[P, pd.DataFrame]:
     @wraps(rows_of, assigned=("__doc__",))
-    def sweep(*args: P.args, **options: P.kwargs) -> "DataFrame":
+    def sweep(*args: P.args, **options: P.kwargs) -> pd.DataFrame:
         return data_frame(rows_of(*args, **options))
 
     signature = inspect.signature(rows_of).replace(return_annotation="DataFrame")
@@ -148,7 +145,7 @@ def _most_memory(cells: list[Cell], precision: Precision) -> float:
     return max((ENGINES[cell.engine].memory(cell, precision) for cell in cells), default=1)
 
 
-def read_results(path: Path | str) -> "DataFrame":
+def read_results(path: Path | str) -> pd.DataFrame:
     """The rows of a results file, with any columns that the user has added."""
     results = ResultsTable(read_table(Path(path)), Path(path))
     table, own = data_frame([row for row in results.rows if row]), results.own_columns()
@@ -160,20 +157,16 @@ def read_results(path: Path | str) -> "DataFrame":
     return table
 
 
-def read_rows(path: Path) -> "DataFrame":
+def read_rows(path: Path) -> pd.DataFrame:
     """A results file, or what `theory` printed as CSV."""
     table = read_table(path)
     names = [name.strip() for name in table.header.fields]
     if "accuracy" not in names or "format" in names:
         return read_results(path)
-    import pandas as pd
-
     return pd.DataFrame(records(table, texts=("problem", "rule", "settings", "k_of_n")))
 
 
-def data_frame(rows: list[Row]) -> "DataFrame":
-    import pandas as pd
-
+def data_frame(rows: list[Row]) -> pd.DataFrame:
     columns: dict[str, Any] = {}
     for name in rows[0] if rows else COLUMNS:
         values, kind = list(map(itemgetter(name), rows)), COLUMNS.get(name)

@@ -8,6 +8,8 @@ from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
 from typing import Any
 
+lazy from distributed import Client, KilledWorker
+
 from montecarlo.sweeps.rows import this_version
 from montecarlo.user_code import RuleError, by_value
 from theory import InputError, machine
@@ -49,8 +51,6 @@ class Cluster(Executor):
             log.warning("The Dask scheduler at %s has no workers; waiting for one.", self._address)
 
     def result(self, task: Future[Any]) -> Any:
-        from distributed import KilledWorker
-
         try:
             return task.result()
         except KilledWorker:
@@ -58,7 +58,7 @@ class Cluster(Executor):
                 "Dask's workers were killed again and again by this work: it may need more memory"
                 " than they have, or a rule may be crashing them"
             ) from None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise InputError(f"lost the Dask scheduler at {self._address}") from None
         except (ImportError, RuntimeError) as error:
             if not isinstance(error, ImportError) and "deserialization" not in str(error):
@@ -90,11 +90,9 @@ def connected(scheduler: Any) -> Iterator[Any]:
         yield scheduler
         return
     try:
-        from distributed import Client
+        client = Client(scheduler, timeout=PATIENCE, set_as_default=False)
     except ImportError:
         raise InputError("a scheduler needs Dask: install bayesgap's `dask` extra") from None
-    try:
-        client = Client(scheduler, timeout=PATIENCE, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {scheduler}: {error}") from None
     with client:

@@ -166,7 +166,7 @@ def _state(values: Any) -> bytes:
     """What tells two objects of one class apart."""
     try:
         _StatePickler(file := io.BytesIO(), 5).dump(values)
-    except (pickle.PicklingError, AttributeError, TypeError):
+    except pickle.PicklingError, AttributeError, TypeError:
         return re.sub(r" at 0x\w+", "", repr(values)).encode()
     return file.getvalue()
 

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from montecarlo.user_code import load_imports
+
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 SEEDS = ("seed", "random_state", "random_seed", "rng")
 
@@ -80,7 +82,7 @@ def shared_seeded(target: Any, rng: np.random.Generator) -> Iterator[Callable[[]
 def _shared(target: Any) -> list[Any]:
     """NumPy's, Python's, and any in the rule's class, its module, or a module that it imports."""
     kind = target if isinstance(target, type) else type(target)
-    module = getattr(getattr(kind, "fit", None), "__globals__", {})
+    load_imports(module := getattr(getattr(kind, "fit", None), "__globals__", {}))
     spaces = [module, *map(vars, kind.__mro__)]
     spaces += [vars(value) for value in module.values() if inspect.ismodule(value)]
     spaces += [value.__globals__ for value in module.values() if inspect.isfunction(value)]

@@ -55,7 +55,7 @@ class ErrorCurve:
         seed: int = 0,
         jobs: int | None = None,
         **options: Any,
-    ) -> "ErrorCurve":
+    ) -> ErrorCurve:
         """Simulate `holdout`, `wilson` or `multiedit` with these options, in d dimensions."""
         precision = precision_of(se, None, None, seed)
         if len(found := cells_of(flat(d=d), rule, n=n, **options)) > 1:

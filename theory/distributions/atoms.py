@@ -91,7 +91,7 @@ class Discrete(Axis):
     poles: ClassVar[dict[float, float]] = {}
 
     @classmethod
-    def of(cls, values: Array, chances: Array) -> "Discrete":
+    def of(cls, values: Array, chances: Array) -> Discrete:
         values, which = np.unique(values, return_inverse=True)
         chances = np.bincount(which, chances)
         below, above = np.r_[0, np.cumsum(chances)], np.r_[np.cumsum(chances[::-1])[::-1], 0]

@@ -38,7 +38,7 @@ class Axis:
         return (*self.shapes, self.loc, self.scale)
 
     @property
-    def standard(self) -> "Axis":
+    def standard(self) -> Axis:
         """The same distribution at location 0 and scale 1."""
         return replace(self, loc=0.0, scale=1.0)
 

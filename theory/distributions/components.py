@@ -83,7 +83,7 @@ class LinearOdds(NamedTuple):
     levels: Array
 
     @classmethod
-    def of(cls, parts: Sequence[Component]) -> "LinearOdds | None":
+    def of(cls, parts: Sequence[Component]) -> LinearOdds | None:
         first = parts[0]
         if not all(isinstance(c, Gaussian) and np.array_equal(c.cov, first.cov) for c in parts):
             return None

@@ -95,14 +95,14 @@ def _vectorise(family: Any, shapes: tuple[float, ...]) -> None:
     try:
         with np.errstate(all="ignore"):
             family.pdf(np.linspace(low, high, 5), *shapes)
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         family._pdf = np.vectorize(partial(_at_one_point, family._pdf), [float])
 
 
 def _at_one_point(density: Callable[..., float], *point: float) -> float:
     try:
         return density(*point)
-    except (ArithmeticError, ValueError):  # as `math` does far out in a tail, or at a pole
+    except ArithmeticError, ValueError:  # as `math` does far out in a tail, or at a pole
         return 0.0
 
 

@@ -12,7 +12,13 @@ from scipy import stats
 from theory.basics import Array
 from theory.distributions.atoms import LOG_SPIKE, Atoms
 from theory.distributions.axes import Axis
-from theory.distributions.components import Component, Gaussian, LinearOdds, LogDensities, independent
+from theory.distributions.components import (
+    Component,
+    Gaussian,
+    LinearOdds,
+    LogDensities,
+    independent,
+)
 from theory.distributions.radial import Radial
 
 Exponential = Callable[[Array], Array]  # which may overwrite its argument
@@ -67,14 +73,14 @@ class Mixture:
         return points, masses
 
     @cached_property
-    def continuous(self) -> "tuple[float, Mixture | None]":
+    def continuous(self) -> tuple[float, Mixture | None]:
         """The mass that is on no atom, and its own distribution."""
         kept = [j for j, part in enumerate(self.components) if not isinstance(part, Atoms)]
         share, parts = self.weights[kept].sum(), tuple(self.components[j] for j in kept)
         rest = Mixture(parts, self.weights[kept] / share, self.labels[kept], self.classes)
         return float(share), rest if kept else None
 
-    def with_noise(self, confusion: Array) -> "Mixture":
+    def with_noise(self, confusion: Array) -> Mixture:
         """The distribution once class i is labelled j with the chance confusion[i, j]."""
         weights = self.weights[:, None] * confusion[self.labels]
         rows, labels = np.nonzero(weights)
@@ -102,7 +108,7 @@ class Mixture:
     def _one_each(self) -> bool:
         return np.array_equal(self.labels, range(self.classes))
 
-    def with_components(self, components: Sequence[Component]) -> "Mixture":
+    def with_components(self, components: Sequence[Component]) -> Mixture:
         return replace(self, components=tuple(components))
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -179,7 +185,7 @@ class Mixture:
         return moves
 
     @cached_property
-    def informative(self) -> tuple[list[int] | slice, "Mixture"]:
+    def informative(self) -> tuple[list[int] | slice, Mixture]:
         """The coordinates that the posterior depends on, and the mixture on those alone."""
         kept = [i for i, axes in enumerate(self.columns) if len(set(axes)) > 1] or [0]
         if len(kept) == self.dim or not all(c.independent for c in self.components):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from theory.distributions.components import check_size
 from theory.problems.problem import Problem
 from theory.votes import as_posteriors
 
-P = ParamSpec("P")
 Definition = tuple[list[Any], Sequence[float] | None]  # classes, and priors unless they are equal
 
 BUILT_IN: dict[str, Callable[..., Problem]] = {}
 UNIT = axis("uniform")
 
 
-def built_in(define: Callable[P, Definition]) -> Callable[P, Problem]:
+def built_in[**P](define: Callable[P, Definition]) -> Callable[P, Problem]:
     name = define.__name__.replace("_", "-")
 
     @wraps(define)

@@ -181,7 +181,7 @@ def _number(key: str, value: Any) -> float:
             return float(value)
         top, _, bottom = re.sub(r"%\s*$", "/100", value).replace("−", "-").partition("/")
         return float(top) / float(bottom or 1)
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         shown = reprlib.repr(value)
         raise InputError(f'{key} must be a number, as 0.5, "1/3" or "30%", not {shown}') from None
 

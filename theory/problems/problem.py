@@ -68,7 +68,7 @@ class Problem:
         *,
         label_noise: float = 0.0,
         loss: ArrayLike | None = None,
-    ) -> "Problem":
+    ) -> Problem:
         """A problem with one entry of `classes` for each class, and equal priors by default.
 
         An entry is a distribution, of scipy.stats or of ours, or a list of (weight, distribution).
@@ -100,7 +100,7 @@ class Problem:
         *,
         label_noise: float = 0.0,
         loss: ArrayLike | None = None,
-    ) -> "Problem":
+    ) -> Problem:
         """A problem from `sample(n, rng) -> (x, y)` and `posterior(x)`, a row for each point."""
         return cls(name, Sampled(sample, posterior), FULL, label_noise, loss)
 
@@ -137,12 +137,12 @@ class Problem:
     def _posteriors(self, n: int, rng: np.random.Generator) -> Array:
         return self.posterior(self.sample(n, rng)[0])
 
-    def but(self, **changes: Any) -> "Problem":
+    def but(self, **changes: Any) -> Problem:
         """The same, with another `name`, `label_noise` or `loss`."""
         kept = ("name", "law", "effort", "label_noise", "loss")
         return Problem(**{key: getattr(self, key) for key in kept} | changes)
 
-    def with_effort(self, effort: Effort) -> "Problem":
+    def with_effort(self, effort: Effort) -> Problem:
         """The same problem, with its integrals off the line sampled only this far."""
         return self.but(effort=effort)
 
@@ -164,7 +164,7 @@ class Problem:
         return ((y + moves) % self.classes).astype(y.dtype)
 
     @cached_property
-    def as_labelled(self) -> "Problem":
+    def as_labelled(self) -> Problem:
         """The problem whose true classes are this one's training labels."""
         if not self.label_noise:
             return self

@@ -10,6 +10,7 @@ from montecarlo.engines.local.balls import shares_about
 from montecarlo.engines.local.inversion import Inversion
 from theory import Array, Problem
 from theory.distributions import Mixture, Normal, Trapezoid
+lazy from montecarlo.engines.local.thinning import Thinning  # loads numba
 
 
 @lru_cache(maxsize=64)
@@ -36,7 +37,7 @@ class Surroundings:
         self.mixture, self.n, self.x, self.rng, self.observed = mixture, n, x, rng, observed
         self.log_density, self.posterior = mixture.density_and_posterior(x)
 
-    def about(self, x: Array) -> "Surroundings":
+    def about(self, x: Array) -> Surroundings:
         """Other points, with fresh samples of their own."""
         return Surroundings(self.mixture, self.n, x, self.rng, self.observed)
 
@@ -44,8 +45,6 @@ class Surroundings:
         """A fresh sample about each of these rows, of which about `expected` will be taken."""
         if self.mixture.dim == 1 and not has_exact_envelopes(self.mixture):
             return Inversion(self.mixture, self.n, self.x[rows, 0], self.rng)
-        from montecarlo.engines.local.thinning import Thinning  # loads numba
-
         return Thinning(
             self.mixture, self.n, self.x[rows], self.log_density[rows], expected, self.rng
         )
@@ -90,7 +89,7 @@ class Settled(Surroundings):
         self._problem, self.n, self.rng, self.observed = problem, np.inf, rng, problem.observed
         self.x = self.posterior = posterior
 
-    def about(self, x: Array) -> "Settled":
+    def about(self, x: Array) -> Settled:
         return Settled(self._problem, x, self.rng)
 
     def neighbours(self, rows: Array, expected: int) -> Neighbours:
