@@ -17,6 +17,53 @@ def test_the_normal_deviates_are_numpys_own():
     np.testing.assert_array_equal(rng.random(5000), numpys.random(5000))
 
 
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.standard_normal((700, 3)),
+        lambda rng: rng.standard_normal(out=np.empty((700, 3), order="F")),
+        lambda rng: rng.standard_normal(2000, np.float32),
+        lambda rng: rng.normal([1, 2, 3], np.arange(700)[:, None], [700, 3]),
+        lambda rng: rng.random((np.int64(700), 3)),
+        lambda rng: rng.random(out=np.empty((700, 3))),
+        lambda rng: rng.integers(5, size=(701, 3)),
+        lambda rng: rng.integers(-(10**9), 2 * 10**9, 2001, np.int32, endpoint=True),
+        lambda rng: rng.integers([1, 2, 3], 9, (700, 3)),
+        lambda rng: rng.integers(2**40, size=2000),
+        lambda rng: rng.integers(2, size=2000, dtype=bool),
+        lambda rng: rng.choice(["a", "b", "c"], (700, 3)),
+    ],
+)
+def test_a_sampler_gets_what_numpy_would_give(draw):
+    found, numpys = draw(ours()), draw(np.random.Generator(np.random.SFC64(0)))
+    assert (found.shape, found.dtype) == (numpys.shape, numpys.dtype)
+    if found.dtype.kind == "f":
+        np.testing.assert_allclose(found, numpys, atol=1e-12)
+    else:
+        np.testing.assert_array_equal(found, numpys)
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.normal(0, -1, 2000),
+        lambda rng: rng.normal([0, 1], 1, (700, 3)),
+        lambda rng: rng.standard_t(0, 2000),
+        lambda rng: rng.integers(3, 3, 2000),
+        lambda rng: rng.integers(200, size=2000, dtype=np.int8),
+        lambda rng: rng.integers(-1, 5, 2000, np.uint8),
+    ],
+)
+def test_a_sampler_is_refused_what_numpy_would_refuse(draw):
+    with pytest.raises(ValueError):
+        draw(ours())
+
+
+def test_narrow_integers_are_even():
+    drawn = ours().integers(-128, 127, 10**6, np.int8, endpoint=True)
+    assert stats.chisquare(np.bincount(drawn.astype(int) + 128, minlength=256)).pvalue > 1e-4
+
+
 @pytest.mark.parametrize("df", [0.3, 1, 2, 4.5, 1e9])
 def test_students_deviates(df):
     drawn = ours().standard_t(df, 200_001)

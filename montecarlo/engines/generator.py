@@ -21,20 +21,37 @@ SIGNED_WIDTHS, TAIL = np.r_[WIDTHS, -WIDTHS], ziggurat.ziggurat_nor_r
 
 
 class Generator(np.random.Generator):
+    """A user's sampler gets one too, so each method takes whatever NumPy's does."""
+
     def standard_normal(self, size: Any = None, dtype: Any = float, out: Any = None) -> Any:
-        if out is None or out.size < FEWEST or out.ndim > 1 or out.dtype != float:
+        if (room := _room(size, dtype, out)) is None:
             return super().standard_normal(size, dtype, out)
-        return self._filled(_normals, out)
+        return self._filled(_normals, room)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
+        if (room := _room(size)) is None or not np.min(scale) >= 0:
+            return super().normal(loc, scale, size)
+        np.multiply(self._filled(_normals, room), np.asarray(scale, float), out=room)
+        return np.add(room, np.asarray(loc, float), out=room)
 
     def random(self, size: Any = None, dtype: Any = float, out: Any = None) -> Any:
-        if not (isinstance(size, int) and size >= FEWEST and dtype is float and out is None):
+        if (room := _room(size, dtype, out)) is None:
             return super().random(size, dtype, out)
-        return self._filled(_uniforms, np.empty(size))
+        return self._filled(_uniforms, room)
 
     def standard_t(self, df: Any, size: Any = None) -> Any:
-        if not (isinstance(size, int) and size >= FEWEST and np.ndim(df) == 0):
+        if (room := _room(size)) is None or not (np.ndim(df) == 0 and 0 < df < np.inf):
             return super().standard_t(df, size)
-        return self._filled(_students, np.empty(size), np.empty(FEWEST), float(df))
+        return self._filled(_students, room, np.empty(FEWEST), float(df))
+
+    def integers(
+        self, low: Any, high: Any = None, size: Any = None, dtype: Any = int, endpoint: bool = False
+    ) -> Any:
+        start, stop = (0, low) if high is None else (low, high)
+        plain = isinstance(start, int) and isinstance(stop, int) and np.dtype(dtype).kind in "iu"
+        if not (plain and _is_many(size) and _fits(start, stop := stop + endpoint, dtype)):
+            return super().integers(low, high, size, dtype, endpoint)
+        return self._filled(_integers, np.empty(size, dtype), start, np.uint64(stop - start))
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         if not (isinstance(x, int) and x >= FEWEST):
@@ -43,9 +60,26 @@ class Generator(np.random.Generator):
 
     def _filled(self, fill: Any, out: Array, *parameters: Any) -> Array:
         whole: Any = self.bit_generator.state
-        fill(whole["state"]["state"], out, *parameters)
+        fill(whole["state"]["state"], out.reshape(-1), *parameters)
         self.bit_generator.state = whole
         return out
+
+
+def _is_many(size: Any) -> bool:
+    return size is not None and (size if isinstance(size, int) else np.prod(size)) >= FEWEST
+
+
+def _fits(start: int, stop: int, dtype: Any) -> bool:
+    limits = np.iinfo(dtype)
+    return max(limits.min, -(2**31)) <= start < stop <= min(limits.max + 1, 2**31 - 1)
+
+
+def _room(size: Any, dtype: Any = float, out: Any = None) -> Array | None:
+    """The array for a kernel to fill, unless NumPy had better."""
+    if out is None:
+        return np.empty(size) if _is_many(size) and np.dtype(dtype) == float else None
+    plain = size is None and out.dtype == dtype == np.dtype(float) and out.flags.carray
+    return out if plain and out.size >= FEWEST else None
 
 
 @bare_kernel
@@ -74,6 +108,20 @@ def _students(words: Array, out: Array, spare: Array, df: float) -> None:
         for i in range(len(some)):
             square = some[i] ** 2 + spare[i] ** 2 + 1e-300
             some[i] *= math.sqrt(df * expm1(square * (1 / df)) / square)
+
+
+@bare_kernel
+def _integers(words: Array, out: Array, low: int, width: np.uint64) -> None:
+    """By Lemire's multiplication, of each half of a word. Dropping a few products evens it out."""
+    state, i = (words[0], words[1], words[2], words[3]), 0
+    half, mask = np.uint64(32), np.uint64(2**32 - 1)
+    floor = np.uint64(2**32) % width
+    while i < len(out):
+        bits, state = _bits(state)
+        for product in ((bits & mask) * width, (bits >> half) * width):
+            if i < len(out) and product & mask >= floor:
+                out[np.uint64(i)], i = low + np.int64(product >> half), i + 1
+    words[0], words[1], words[2], words[3] = state
 
 
 @bare_kernel
