@@ -15,7 +15,7 @@ from tests.support import ROOT
 from theory import InputError
 
 KERNELS = [("line", 1), ("tree", 1), ("tree", 2), ("tree", 7), ("scan", 2), ("scan", 30)]
-KERNELS += [("lockstep", 2), ("lockstep", 5)]
+KERNELS += [("lockstep", 2), ("lockstep", 5), ("cover", 2), ("cover", 30)]
 SHAPES = {
     "normal": lambda rng, size: rng.standard_normal(size),
     "heavy": lambda rng, size: rng.standard_cauchy(size) ** 3,
@@ -87,6 +87,29 @@ def test_lockstep_where_rounding_decides(metric, away):
             distances = np.linalg.norm(x[found] - queries[:, None], order, axis=2)
             truth = cKDTree(x).query(queries, range(1, k + 1), p=order)[0]
             np.testing.assert_allclose(distances, truth, rtol=1e-14)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_cover_loses_no_neighbour(metric, seed):
+    """Clusters of very different sizes and spreads, on a lattice, so that balls just touch."""
+    rng = np.random.default_rng(seed)
+    d, samples, (n, each) = rng.integers(2, 40), rng.integers(1, 4), rng.integers(20, 70, 2) ** 2
+    clusters = rng.integers(2, 40)
+    which = rng.choice(clusters, samples * (n + each), p=rng.dirichlet(np.ones(clusters)))
+    centres = rng.integers(10 ** rng.integers(1, 8), size=(clusters, d))
+    noise = rng.integers(1, 9, clusters)[which, None] * rng.integers(3, size=(len(which), d))
+    x, queries = np.split(centres[which] + noise * 1.0, [samples * n])
+    for k in (1, int(rng.integers(2, 150))):
+        found = [Index(x, samples, name, metric).nearest(queries, k) for name in ("tree", "cover")]
+        np.testing.assert_array_equal(*found)
+
+
+def test_only_clusters_are_covered():
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((4000, 40))
+    clustered = x + 4 * rng.standard_normal((7, 40))[rng.integers(7, size=4000)]
+    assert [Index(each)._best_kernel(each, 5) for each in (x, clustered)] == ["scan", "cover"]
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -165,7 +188,7 @@ def test_with_nowhere_to_cache(tmp_path):
 
 
 def check_every_kernel():
-    for kernel, d in (("tree", 2), ("lockstep", 3), ("scan", 30)):
+    for kernel, d in (("tree", 2), ("lockstep", 3), ("scan", 30), ("cover", 30)):
         test_each_kernel_against_brute_force(kernel, d, "normal")
     test_each_kernel_against_brute_force("tree", 7, "grid")
 

@@ -11,7 +11,7 @@ from tests.support import ROOT, command
 LAYERS = [
     "theory", "limits", "language", "typeset", "user_code", "files", "neighbours", "rules",
     "estimators", "engines", "tables", "sweeps", "brackets", "plotting", "figures", "claims",
-    "report", "cli", "__main__",
+    "report", "__init__", "cli", "__main__",
 ]  # fmt: skip
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -1,7 +1,7 @@
 """NumPy's generator, with its commonest deviates and its permutations drawn by numba.
 
 They come several times as fast, since the state of SFC64 stays in registers.
-The uniform and normal deviates are NumPy's own.
+The uniform and normal deviates are NumPy's own, and so are integers of 32 bits or more.
 """
 
 import math

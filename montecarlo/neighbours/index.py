@@ -7,9 +7,11 @@ import numpy as np
 
 from montecarlo.limits import check_k
 from montecarlo.neighbours import line, lockstep, scan, ties, walk
+from montecarlo.neighbours.blocks import Blocks
+from montecarlo.neighbours.cover import Cover, Plan, balls_for, covered
 from montecarlo.neighbours.jit import bare_kernel
 from montecarlo.neighbours.norms import NORMS
-from montecarlo.neighbours.rounding import frame_of
+from montecarlo.neighbours.rounding import Frame, frame_of
 from montecarlo.neighbours.simd import LANES
 from montecarlo.neighbours.ties import Shell
 from montecarlo.neighbours.tree import Tree, build, home_leaves, route, usual_leaf
@@ -20,6 +22,7 @@ from theory.basics import Array, InputError
 Finder = Callable[[int, int], tuple[Array, Array]]
 ENTRIES = 2**17  # of neighbours found at a time, so that they are used while still in the cache
 THREADS_PAY = 1e6  # nanoseconds of search, below which handing it to a thread costs more
+PLAN_PAYS = 2e6  # and at which trying for a cover wastes a few hundredths at most
 LARGEST = 1e150  # a coordinate's; the square of a larger one overflows
 
 
@@ -112,11 +115,11 @@ class Index:
             "tree": self._by_tree,
             "lockstep": self._by_lockstep,
             "scan": self._by_scan,
+            "cover": self._by_cover,
         }
         kernel = self.kernel or self._best_kernel(self.points if queries is None else queries, k)
         order, find = plans[kernel](queries, k, ordered)
-        brute_force = self.size * (self.dim + 3) / 60  # about the nanoseconds of a query
-        work = total * (50 + 30 * k + min(brute_force, 20 * 2.0 ** min(self.dim, 30)))
+        work = total * (50 + 30 * k + min(self._brute_force, 20 * 2.0 ** min(self.dim, 30)))
         work /= 4 if kernel == "line" else 1
         jobs = machine.threads() if work > THREADS_PAY else 1
         # A long search is cut finer, so that no thread is left waiting for another.
@@ -147,14 +150,29 @@ class Index:
             return "tree" if n * d < 1300 else "scan"
         if d < 5:
             return "scan" if n < 12 * k * d and not walk.is_discrete(queries[:, 0]) else "tree"
+        scanner, cost = self._best_scanner(each, k)
         if n < 12 * k * d:
-            return "scan"
+            return scanner
         if each > max(60 * LANES, 8 * d**2):
             # How well a tree prunes depends on the data, and this many queries pay for a trial.
             share = walk.share_looked_at(self.tree, queries[:24], k)
-            return "scan" if share > 0.12 + 1 / d else "tree"
+            return scanner if share > cost * (0.12 + 1 / d) else "tree"
         few = each < 25 * LANES and self._searches == 1
-        return "scan" if few or n < (3 if k == 1 and d < 7 else 30) * 2**d else "tree"
+        return scanner if few or n < (3 if k == 1 and d < 7 else 30) * 2**d else "tree"
+
+    def _best_scanner(self, each: int, k: int) -> tuple[str, float]:
+        """The scan of all points or of a cover's balls, and its time as a share of the first's."""
+        n, d = self.size, self.dim
+        overhead = (60 + 4 * k + 1000 / d) / n + 6 * balls_for(n) / each
+        if overhead > 0.8 or self.samples * each * self._brute_force < PLAN_PAYS:
+            return "scan", 1
+        cost = 2 * self._plan.share + overhead
+        return ("cover", cost) if cost < 1 else ("scan", 1)
+
+    @property
+    def _brute_force(self) -> float:
+        """About the nanoseconds of a query's scan."""
+        return self.size * (self.dim + 3) / 60
 
     @cached_property
     def _line(self) -> line.Line:
@@ -174,11 +192,24 @@ class Index:
     @cached_property
     def _rough(self) -> lockstep.Rough:
         tree = build(self.points, self.samples, self.norm, lockstep.LEAF)
-        return lockstep.Rough.of(tree, frame_of(self.points))
+        return lockstep.Rough.of(tree, self._frame)
 
     @cached_property
-    def _blocks(self) -> scan.Blocks:
-        return scan.Blocks.of(self.points, self.samples, self.norm, ahead=True)
+    def _frame(self) -> Frame:
+        return frame_of(self.points)
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return Blocks.of(self.points, self.samples, self.norm, self._frame)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        return Plan.of(self.points, self.size, self.norm, self._frame)
+
+    @cached_property
+    def _covered(self) -> tuple[Blocks, Cover]:
+        blocks = Blocks.of(self.points, self.samples, self.norm, self._frame)
+        return covered(blocks, self._plan.centres)
 
     @cached_property
     def _trees(self) -> list[Tree]:
@@ -204,16 +235,26 @@ class Index:
         return home_leaves(tree) if queries is None else route(tree, queries, self.samples)
 
     def _by_scan(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
-        queries = np.require(self.points if queries is None else queries, requirements=["F", "W"])
-        each, alone = len(queries) // self.samples, cache(partial(self._tree_for, len(queries)))
+        each = self.size if queries is None else len(queries) // self.samples
         if each <= scan.GROUP and self._searches == 1:
-            blocks = scan.Blocks.of(self.points, self.samples, self.norm, ahead=False)
+            blocks = Blocks.of(self.points, self.samples, self.norm, self._frame, ahead=False)
         else:
             blocks = self._blocks
-            blocks = blocks._replace(points=self._by_rows) if ordered and k > 1 else blocks
+        return self._scanned(blocks, Cover.whole(blocks), queries, k, ordered)
+
+    def _by_cover(self, queries: Array | None, k: int, ordered: bool) -> tuple[Array, Finder]:
+        return self._scanned(*self._covered, queries, k, ordered)
+
+    def _scanned(
+        self, blocks: Blocks, cover: Cover, queries: Array | None, k: int, ordered: bool
+    ) -> tuple[Array, Finder]:
+        queries = np.require(self.points if queries is None else queries, requirements=["F", "W"])
+        each, alone = len(queries) // self.samples, cache(partial(self._tree_for, len(queries)))
+        if len(blocks.packed) and ordered and k > 1:
+            blocks = blocks._replace(points=self._by_rows)
 
         def find(start: int, stop: int) -> tuple[Array, Array]:
-            found, tied = scan.scan(blocks, queries, start, stop, k, ordered)
+            found, tied = scan.scan(blocks, cover, queries, start, stop, k, ordered)
             left = start + np.flatnonzero(found[:, 0] == scan.UNANSWERED)
             for sample in np.unique(left // each):
                 own = left[left // each == sample]

@@ -6,15 +6,23 @@ shrink, among ties or far from the origin, is rechecked on the way. A query that
 that is handed back for the tree to answer.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from montecarlo.neighbours import shortlist
+from montecarlo.neighbours.blocks import (
+    BLOCK,
+    FARTHEST,
+    Blocks,
+    clipped,
+    pack,
+    room_for,
+    rounding_of,
+)
+from montecarlo.neighbours.cover import Cover, measure
 from montecarlo.neighbours.jit import bare_kernel, helper
-from montecarlo.neighbours.norms import Norm, grown, grown_tile
-from montecarlo.neighbours.rounding import LINE, Frame, aligned, frame_of, rounded
+from montecarlo.neighbours.norms import grown, grown_tile
 from montecarlo.neighbours.shortlist import (
     Scratch,
     crowded,
@@ -32,9 +40,7 @@ from montecarlo.neighbours.simd import (
     load,
     load_rows,
     load_tile,
-    maximum,
     minimum,
-    prefetch,
     rolled,
     splat,
     store,
@@ -42,33 +48,10 @@ from montecarlo.neighbours.simd import (
 )
 from theory import Array
 
-BLOCK = TILE * LANES  # points, taken with four queries at a time
-GROUP = 128  # queries that share each block while it is in the cache
+GROUP = 128  # queries that share each block while it is in the cache, four at a time
+IDLE = GROUP  # a query that wants nothing, to make up a four
 UNANSWERED = -1
 RECHECK = 32  # points that are scanned in the time that it takes to recheck one
-FARTHEST = 1e12  # in units of the data's spread; beyond it single precision could overflow
-
-
-class Blocks(NamedTuple):
-    """With nothing `packed`, each block is packed as it is scanned, which suits few queries."""
-
-    points: Array
-    size: int  # of a sample
-    packed: Array  # sample, block, axis, point: centred and scaled, with |p|² as a last axis
-    frame: Frame
-    norm: Norm
-
-    @classmethod
-    def of(cls, points: Array, samples: int, norm: Norm, ahead: bool) -> Blocks:
-        n, d = points.shape
-        packed = _room(samples, -(-n // samples // BLOCK) if ahead else 0, d + 1, BLOCK)
-        blocks = cls(points, n // samples, packed, frame_of(points), norm)
-        _pack_all(blocks)
-        return blocks
-
-
-def _room(*shape: int) -> Array:
-    return aligned(np.empty(math.prod(shape) + LINE, np.float32)).reshape(shape)
 
 
 class Group(NamedTuple):
@@ -83,126 +66,168 @@ class Group(NamedTuple):
     bounds: Array
     fullest: Array  # the length at which each list is cut back
     patience: Array  # how many more points each may recheck
-    places: Array  # 0, 1, … along a block
+    apart: Array  # ball, query: from each centre
+    homes: Array  # the nearest
+    listed: Array  # those that scan the present ball
+    places: Array  # the rows of a block
     exact: Array
     block: Array  # room to pack one
     scratch: Scratch
 
 
 def scan(
-    blocks: Blocks, queries: Array, start: int, stop: int, k: int, ordered: bool
+    blocks: Blocks, cover: Cover, queries: Array, start: int, stop: int, k: int, ordered: bool
 ) -> tuple[Array, Array]:
     """The k nearest rows to a run of the queries, or UNANSWERED, and their ties."""
     room, d = shortlist.capacity(k) + BLOCK, queries.shape[1]
     group = Group(
-        _room(GROUP // LANES, d, LANES),
+        room_for(GROUP // LANES + 1, d, LANES),
         np.empty((GROUP // LANES, d, LANES)),
         np.empty(GROUP, np.float32),
         np.empty((GROUP, room), np.float32),
         np.empty((GROUP, room), np.int32),
         np.empty(GROUP, np.int64),
-        np.empty(GROUP, np.float32),
+        np.empty(GROUP + 1, np.float32),
         np.empty(GROUP, np.int64),
         np.empty(GROUP, np.int64),
-        np.arange(BLOCK, dtype=np.int32),
+        np.empty((len(cover.centres), GROUP), np.float32),
+        np.zeros(GROUP, np.float32),
+        np.empty(GROUP + 4, np.uint32),
+        np.empty(BLOCK, np.int32),
         np.empty(room),
-        _room(d + 1, BLOCK),
+        room_for(d + 1, BLOCK),
         shortlist.scratch(room),
     )
+    group.queries[-1] = 0
     out, tied = np.empty((stop - start, k), np.int32), np.empty(stop - start, bool)
-    _scan(blocks, queries, start, group, ordered, out, tied)
+    _scan(blocks, cover, queries, start, group, ordered, out, tied)
     return out, tied
 
 
 @bare_kernel
 def _scan(
-    blocks: Blocks, queries: Array, start: int, group: Group, ordered: bool, out: Array, tied: Array
+    blocks: Blocks,
+    cover: Cover,
+    queries: Array,
+    start: int,
+    group: Group,
+    ordered: bool,
+    out: Array,
+    tied: Array,
 ) -> None:
-    each, done, k = len(queries) // len(blocks.packed), 0, out.shape[1]
+    each, done, k = len(queries) // len(cover.sizes), 0, out.shape[1]
     while done < len(out):
         at, sample = start + done, (start + done) // each
         members = min(GROUP, len(out) - done, (sample + 1) * each - at)
-        _enter(blocks, queries, at, members, group)
+        _enter(blocks, cover, queries, at, members, group)
         group.fullest[:], group.patience[:] = crowded(k), blocks.size // RECHECK
-        _sift(blocks, sample, group, members, k)
+        for ball in range(cover.sizes.shape[1]):
+            _sift(blocks, cover, sample, ball, group, _at_home(group, members, ball), k)
+        if len(cover.centres):
+            _look_around(blocks, cover, sample, group, members, k)
         for i in range(members):
             tied[done + i] = _finish(blocks, group, i, ordered, out[done + i])
         done += members
 
 
 @bare_kernel
-def _pack_all(blocks: Blocks) -> None:
-    for sample in range(len(blocks.packed)):
-        for b in range(blocks.packed.shape[1]):
-            _pack(blocks, sample, b, blocks.packed[sample, b])
-
-
-@helper
-def _pack(blocks: Blocks, sample: int, b: int, block: Array) -> None:
-    first, last = sample * blocks.size + b * BLOCK, (sample + 1) * blocks.size - 1
-    d, zero = len(block) - 1, splat(np.float32(0))
-    for i in range(0, BLOCK, LANES):
-        squares = zero
-        for a in range(d):
-            # On a slant, which meets every cache line whether points are stored by row or by axis.
-            for ahead in range(2 * BLOCK, 2 * BLOCK + LANES, 8):
-                prefetch(blocks.points, (first + i + ahead + (a & 7), a))
-            x = _clipped(blocks, a, load_rows(blocks.points, first + i, last, a))
-            store(block, (a, i), x)
-            squares = fma(x, x, squares)
-        store(block, (d, i), squares if blocks.norm.power == 2 else zero)
-
-
-@bare_kernel
-def _enter(blocks: Blocks, queries: Array, first: int, members: int, group: Group) -> None:
+def _enter(
+    blocks: Blocks, cover: Cover, queries: Array, first: int, members: int, group: Group
+) -> None:
     group.lengths[:], group.bounds[:], zero = 0, -np.inf, splat(np.float32(0))
     factor, largest = -2 if blocks.norm.power == 2 else 1, FARTHEST ** (blocks.norm.power / 2)
     for i in range(0, members, LANES):
-        sizes = zero
+        sizes, own = zero, group.queries[i // LANES]
         for a in range(queries.shape[1]):
             given = load_rows(queries, first + i, first + members - 1, a)
-            q = _clipped(blocks, a, given)
+            q = clipped(blocks, a, given)
             store(group.given, (i // LANES, a, 0), given)
-            store(group.queries, (i // LANES, a, 0), fma(q, factor, zero))
+            store(own, (a, 0), fma(q, factor, zero))
             sizes = grown(blocks.norm, sizes, q)
         store(group.sizes, i, sizes)
         answered = (sizes < largest / 2) & leading(members - i)
         store(group.bounds, i, where(answered, splat(np.float32(np.inf)), -np.inf))
+        if len(cover.centres):
+            homes, _ = measure(blocks.norm, own, 0, 1 / factor, cover.centres, group.apart, i)
+            store(group.homes, i, homes)
 
 
 @helper
-def _clipped(blocks: Blocks, axis: int, x: Array) -> Array:
-    return minimum(maximum(rounded(blocks.frame, axis, x), -FARTHEST), FARTHEST)
+def _look_around(
+    blocks: Blocks, cover: Cover, sample: int, group: Group, members: int, k: int
+) -> None:
+    """With the bounds that each query's own ball gives, scan the other balls that they reach."""
+    for i in range(members):
+        if group.lengths[i] >= k:
+            _cut_back(blocks, group, i, k, spare(k))
+    for ball, radius in enumerate(cover.radii[sample]):
+        _sift(
+            blocks, cover, sample, ball, group, _reaching(blocks, group, members, ball, radius), k
+        )
+
+
+@helper
+def _at_home(group: Group, members: int, ball: int) -> int:
+    """List the queries whose nearest centre is this ball's; returns how many."""
+    count = 0
+    for i in range(members):
+        group.listed[np.uint64(count)] = i
+        count += group.homes[i] == ball
+    return count
+
+
+@helper
+def _reaching(blocks: Blocks, group: Group, members: int, ball: int, radius: float) -> int:
+    """List the others that may have a neighbour in it."""
+    count, squared, surely = 0, blocks.norm.power == 2, 1 - rounding_of(group.queries.shape[1])
+    for i, apart in enumerate(group.apart[ball, :members]):
+        gap = max(surely * (np.sqrt(apart) if squared else apart) - radius, 0.0)
+        score = gap * gap - group.sizes[i] if squared else gap
+        group.listed[np.uint64(count)] = i
+        count += (score <= group.bounds[i]) & (group.homes[i] != ball)
+    return count
 
 
 @bare_kernel
-def _sift(blocks: Blocks, sample: int, group: Group, members: int, k: int) -> None:
-    d, ahead = len(group.block) - 1, blocks.packed.shape[1] > 0
-    for b in range(-(-blocks.size // BLOCK)):
-        row, filled, full = sample * blocks.size + b * BLOCK, blocks.size - b * BLOCK, False
-        block = blocks.packed[sample, b] if ahead else group.block
-        if not ahead:
-            _pack(blocks, sample, b, block)
-        for i in range(0, members, 4):
+def _sift(
+    blocks: Blocks, cover: Cover, sample: int, ball: int, group: Group, count: int, k: int
+) -> None:
+    """Offer a ball's points to the listed queries."""
+    d, size, listed = len(group.block) - 1, cover.sizes[sample, ball], group.listed
+    listed[count : count + 4] = IDLE
+    for b in range(-(-size // BLOCK) if count else 0):
+        at, filled, full = cover.firsts[sample, ball] + b, size - b * BLOCK, False
+        block = blocks.packed[at] if len(blocks.packed) else group.block
+        rows = cover.rows[at] if len(cover.rows) else group.places
+        if not len(blocks.packed):
+            pack(blocks, sample, b, block)
+        for j in range(BLOCK):
+            group.places[j] = sample * size + b * BLOCK + j
+        for j in range(0, count, 4):
+            i0, i1, i2, i3 = listed[j], listed[j + 1], listed[j + 2], listed[j + 3]
             s0 = s1 = s2 = s3 = load_tile(block, (d, 0))
-            queries, lane = group.queries[np.uint64(i // LANES)], i % LANES
             for a in range(d):
                 rolled()
                 p = load_tile(block, (a, 0))
-                s0 = grown_tile(blocks.norm, s0, p, queries[a, lane])
-                s1 = grown_tile(blocks.norm, s1, p, queries[a, lane + 1])
-                s2 = grown_tile(blocks.norm, s2, p, queries[a, lane + 2])
-                s3 = grown_tile(blocks.norm, s3, p, queries[a, lane + 3])
-            full |= _offer(s0, row, filled, group, i)
-            full |= _offer(s1, row, filled, group, i + 1)
-            full |= _offer(s2, row, filled, group, i + 2)
-            full |= _offer(s3, row, filled, group, i + 3)
-        if full and not _cut_back_crowded(blocks, group, members, k):
+                s0 = grown_tile(blocks.norm, s0, p, _coordinate(group, i0, a))
+                s1 = grown_tile(blocks.norm, s1, p, _coordinate(group, i1, a))
+                s2 = grown_tile(blocks.norm, s2, p, _coordinate(group, i2, a))
+                s3 = grown_tile(blocks.norm, s3, p, _coordinate(group, i3, a))
+            full |= _offer(s0, rows, filled, group, i0)
+            full |= _offer(s1, rows, filled, group, i1)
+            full |= _offer(s2, rows, filled, group, i2)
+            full |= _offer(s3, rows, filled, group, i3)
+        if full and not _cut_back_crowded(blocks, group, count, k):
             return
 
 
 @helper
-def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int) -> bool:
+def _coordinate(group: Group, i: int, axis: int) -> float:
+    return group.queries[np.uint64(i // LANES), axis, np.uint64(i % LANES)]
+
+
+@helper
+def _offer(tile: tuple[Array, ...], places: Array, filled: int, group: Group, i: int) -> bool:
     """Offer a block's scores to one query; returns whether its list is then full."""
     bound, lowest = group.bounds[np.uint64(i)], tile[0]
     for j in range(1, TILE):
@@ -212,16 +237,16 @@ def _offer(tile: tuple[Array, ...], row: int, filled: int, group: Group, i: int)
     m, distances, rows = group.lengths[i], group.distances[i], group.rows[i]
     for j in range(TILE):
         mask = (tile[j] <= bound) & leading(max(filled - j * LANES, 0))
-        m = offer(distances, rows, m, tile[j], load(group.places, j * LANES) + row, mask)
+        m = offer(distances, rows, m, tile[j], load(places, j * LANES), mask)
     group.lengths[i] = m
     return m >= group.fullest[i]
 
 
 @helper
-def _cut_back_crowded(blocks: Blocks, group: Group, members: int, k: int) -> bool:
-    """Returns whether any query is still being answered."""
+def _cut_back_crowded(blocks: Blocks, group: Group, count: int, k: int) -> bool:
+    """Returns whether any listed query is still being answered."""
     busy = False
-    for i in range(members):
+    for i in group.listed[:count]:
         if group.lengths[i] >= group.fullest[i]:
             _cut_back(blocks, group, i, k, spare(k))
         busy |= group.bounds[i] > -np.inf
@@ -235,7 +260,7 @@ def _cut_back(blocks: Blocks, group: Group, i: int, k: int, slack: int) -> None:
     # A score is off by at most ε(|p|² + |q|²) ≤ ε(3|q|² + 2|p − q|²), and so is the k-th best's.
     # The same holds without the squares.
     squared = blocks.norm.power == 2
-    epsilon = (group.queries.shape[1] + 4) * 2.0**-22
+    epsilon = rounding_of(group.queries.shape[1])
     bound = score + 2.1 * epsilon * (3 * size + 2 * abs(score + size * squared)) + 1e-30
     m = keep_within(distances, group.rows[i], m, bound)
     stuck = score > (FARTHEST**1.5 if squared else FARTHEST**0.75)
