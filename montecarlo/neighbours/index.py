@@ -148,6 +148,9 @@ class Index:
             return "lockstep"
         if k == 1 and n < 200:
             return "tree" if n * d < 1300 else "scan"
+        if d < 5 and n >= 20_000 and each <= 25 * d and self._searches == 1:
+            blends = self.points[:32] @ np.pi ** np.arange(d)  # which repeat where points do
+            return "tree" if walk.is_discrete(blends, 0.4) else "scan"
         if d < 5:
             return "scan" if n < 12 * k * d and not walk.is_discrete(queries[:, 0]) else "tree"
         scanner, cost = self._best_scanner(each, k)
