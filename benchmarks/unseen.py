@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.replicates import C, G, H, T, table
 
-SEED = 2037
+SEED = 2038
 MOST_NUMBERS = 2 * 10**7  # in a sample, and
 MOST_PRODUCTS = 5 * 10**9  # in a brute-force search of it, so that a cell takes seconds
 

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from montecarlo.engines.exponential import exp
-from montecarlo.engines.generator import Generator
+from montecarlo.engines.generator import Generator, _integers
 
 
 def ours():
@@ -26,12 +26,12 @@ def test_the_normal_deviates_are_numpys_own():
         lambda rng: rng.normal([1, 2, 3], np.arange(700)[:, None], [700, 3]),
         lambda rng: rng.random((np.int64(700), 3)),
         lambda rng: rng.random(out=np.empty((700, 3))),
-        lambda rng: rng.integers(5, size=(701, 3)),
+        lambda rng: rng.integers(7, 8, (701, 3), np.uint16),
         lambda rng: rng.integers(-(10**9), 2 * 10**9, 2001, np.int32, endpoint=True),
         lambda rng: rng.integers([1, 2, 3], 9, (700, 3)),
         lambda rng: rng.integers(2**40, size=2000),
         lambda rng: rng.integers(2, size=2000, dtype=bool),
-        lambda rng: rng.choice(["a", "b", "c"], (700, 3)),
+        lambda rng: rng.choice(["a", "b", "c"], (700, 3), p=[0.2, 0.3, 0.5]),
     ],
 )
 def test_a_sampler_gets_what_numpy_would_give(draw):
@@ -50,7 +50,7 @@ def test_a_sampler_gets_what_numpy_would_give(draw):
         lambda rng: rng.normal([0, 1], 1, (700, 3)),
         lambda rng: rng.standard_t(0, 2000),
         lambda rng: rng.integers(3, 3, 2000),
-        lambda rng: rng.integers(200, size=2000, dtype=np.int8),
+        lambda rng: rng.integers(120, 130, 2000, np.int8),
         lambda rng: rng.integers(-1, 5, 2000, np.uint8),
     ],
 )
@@ -59,9 +59,22 @@ def test_a_sampler_is_refused_what_numpy_would_refuse(draw):
         draw(ours())
 
 
-def test_narrow_integers_are_even():
-    drawn = ours().integers(-128, 127, 10**6, np.int8, endpoint=True)
-    assert stats.chisquare(np.bincount(drawn.astype(int) + 128, minlength=256)).pvalue > 1e-4
+@pytest.mark.parametrize(
+    ("low", "high", "dtype"),
+    [(0, 2, int), (-3, 3, int), (-128, -70, np.int8), (246, 255, np.uint8)],
+)
+def test_integers_are_even_and_independent(low, high, dtype):
+    drawn, width = ours().integers(low, high, (500_001, 2), dtype, endpoint=True), high - low + 1
+    pairs = (drawn.astype(int) - low) @ [width, 1]
+    assert drawn.dtype == dtype
+    assert stats.chisquare(np.bincount(pairs, minlength=width**2)).pvalue > 1e-4
+
+
+def test_uneven_products_are_drawn_again():
+    """Or else, at this width, every third number would be twice as likely."""
+    rng, spare = ours(), np.empty(1, np.uint64)
+    drawn = rng._filled(_integers, np.empty(10**5, int), spare, 0, np.uint16(3 * 2**14))
+    assert stats.chisquare(np.bincount(drawn % 3)).pvalue > 1e-4
 
 
 @pytest.mark.parametrize("df", [0.3, 1, 2, 4.5, 1e9])

@@ -1,7 +1,7 @@
 """NumPy's generator, with its commonest deviates and its permutations drawn by numba.
 
 They come several times as fast, since the state of SFC64 stays in registers.
-The uniform and normal deviates are NumPy's own, and so are integers of 32 bits or more.
+The uniform and normal deviates are NumPy's own.
 """
 
 import math
@@ -16,6 +16,7 @@ from theory import Array
 
 State = tuple[np.uint64, np.uint64, np.uint64, np.uint64]
 FEWEST = 1024  # deviates, for which it is worth fetching the state
+MOST_VALUES, RUN = 64, 256  # of integers, at which under a quarter of the runs are drawn again
 WIDTHS, LIMITS, HEIGHTS = ziggurat.wi_double, ziggurat.ki_double, ziggurat.fi_double
 SIGNED_WIDTHS, TAIL = np.r_[WIDTHS, -WIDTHS], ziggurat.ziggurat_nor_r
 
@@ -51,7 +52,8 @@ class Generator(np.random.Generator):
         plain = isinstance(start, int) and isinstance(stop, int) and np.dtype(dtype).kind in "iu"
         if not (plain and _is_many(size) and _fits(start, stop := stop + endpoint, dtype)):
             return super().integers(low, high, size, dtype, endpoint)
-        return self._filled(_integers, np.empty(size, dtype), start, np.uint64(stop - start))
+        room, spare = np.empty(size, dtype), np.empty(RUN // 4, np.uint64)
+        return self._filled(_integers, room, spare, start, np.uint16(stop - start))
 
     def permutation(self, x: Any, axis: int = 0) -> Any:
         if not (isinstance(x, int) and x >= FEWEST):
@@ -71,7 +73,8 @@ def _is_many(size: Any) -> bool:
 
 def _fits(start: int, stop: int, dtype: Any) -> bool:
     limits = np.iinfo(dtype)
-    return max(limits.min, -(2**31)) <= start < stop <= min(limits.max + 1, 2**31 - 1)
+    low, high = max(limits.min, -(2**31)), min(limits.max + 1, 2**31)
+    return low <= start < stop <= min(high, start + MOST_VALUES)
 
 
 def _room(size: Any, dtype: Any = float, out: Any = None) -> Array | None:
@@ -111,16 +114,20 @@ def _students(words: Array, out: Array, spare: Array, df: float) -> None:
 
 
 @bare_kernel
-def _integers(words: Array, out: Array, low: int, width: np.uint64) -> None:
-    """By Lemire's multiplication, of each half of a word. Dropping a few products evens it out."""
-    state, i = (words[0], words[1], words[2], words[3]), 0
-    half, mask = np.uint64(32), np.uint64(2**32 - 1)
-    floor = np.uint64(2**32) % width
-    while i < len(out):
-        bits, state = _bits(state)
-        for product in ((bits & mask) * width, (bits >> half) * width):
-            if i < len(out) and product & mask >= floor:
-                out[np.uint64(i)], i = low + np.int64(product >> half), i + 1
+def _integers(words: Array, out: Array, spare: Array, low: int, width: np.uint16) -> None:
+    """By Lemire's multiplication, of each quarter of a word. A few products would make them uneven,
+    and a run with one is drawn again."""
+    state, start = (words[0], words[1], words[2], words[3]), 0
+    quarters, floor = spare.view(np.uint16), np.uint16(2**16 % width)
+    while start < len(out):
+        for i in range(len(spare)):
+            spare[i], state = _bits(state)
+        some, uneven = out[start : start + len(quarters)], False
+        for i in range(len(some)):
+            product = np.uint32(np.uint32(quarters[i]) * np.uint32(width))
+            some[i] = low + np.int32(product >> 16)
+            uneven |= np.uint16(product) < floor
+        start += 0 if uneven else len(some)
     words[0], words[1], words[2], words[3] = state
 
 
