@@ -142,10 +142,8 @@ class Replicates:
             risk = {"risk": exact_error(problem, chances, problem.loss)} if problem.loss else {}
             return {"error": exact_error(problem, chances), **risk, **measures}
         if rule.linear:
-            decided = np.concatenate(
-                list(map(decide, chances, self.stacked(self.queries), strict=True))
-            )
-            chances = marked(decided, problem.classes)
+            decided = list(map(decide, chances, self.stacked(self.queries), strict=True))
+            chances = marked(np.concatenate(decided), problem.classes)
         scores = self._scorer.at_quorum(chances, quorum) if quorum else self._scorer(chances)
         return {name: scores[name] for name in rule.rate_names(problem)} | dict(measures)
 

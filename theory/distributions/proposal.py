@@ -14,7 +14,7 @@ from theory.basics import Array
 from theory.distributions.bridges import bridges
 from theory.distributions.components import Component, LogDensities
 from theory.distributions.halos import Halo, evened, halo_of
-from theory.distributions.mixture import Exponential, Mixture
+from theory.distributions.mixture import Exponential, Mixture, choose
 from theory.votes import minority
 
 RARE = 0.02  # a Bayes error at which 1,000 plain queries hold only some 20 errors
@@ -42,7 +42,9 @@ class Proposal:
 
     def draw(self, n: int, rng: np.random.Generator, exp: Exponential = np.exp) -> Weighted:
         """n independent points, drawn part by part and then shuffled."""
-        counts, own = rng.multinomial(n, self.shares), len(self.mixture.components)
+        # A multinomial draw could turn on the last digits of equal shares, which vary by processor.
+        counts = np.bincount(choose(self.shares, n, rng), minlength=len(self.parts))
+        own = len(self.mixture.components)
         x = self.mixture.sample_from(np.repeat(np.arange(own), counts[:own]), rng)[0]
         if own < len(self.parts):
             between = zip(self.parts[own:], counts[own:].tolist(), strict=True)
