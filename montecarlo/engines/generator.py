@@ -126,7 +126,7 @@ def _integers(words: Array, out: Array, spare: Array, low: int, width: np.uint16
         for i in range(len(some)):
             product = np.uint32(np.uint32(quarters[i]) * np.uint32(width))
             some[i] = low + np.int32(product >> 16)
-            uneven |= np.uint16(product) < floor
+            uneven |= bool(np.uint16(product) < floor)
         start += 0 if uneven else len(some)
     words[0], words[1], words[2], words[3] = state
 

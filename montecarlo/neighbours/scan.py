@@ -161,9 +161,8 @@ def _look_around(
         if group.lengths[i] >= k:
             _cut_back(blocks, group, i, k, spare(k))
     for ball, radius in enumerate(cover.radii[sample]):
-        _sift(
-            blocks, cover, sample, ball, group, _reaching(blocks, group, members, ball, radius), k
-        )
+        count = _reaching(blocks, group, members, ball, radius)
+        _sift(blocks, cover, sample, ball, group, count, k)
 
 
 @helper

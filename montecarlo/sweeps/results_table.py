@@ -5,7 +5,7 @@ import re
 from bisect import bisect
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, compress, zip_longest
+from itertools import accumulate, chain, compress, islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -93,10 +93,9 @@ class ResultsTable:
 
     def _rows(self, lines: list[Line]) -> list[Row]:
         """They are read by column, since most columns hold few different texts."""
-        fields = zip_longest(
-            self.table.header.fields, *(line.fields for line in lines), fillvalue=""
-        )
-        texts = [column[1:] for column in fields]
+        header = self.table.header.fields
+        fields = zip_longest(header, *(line.fields for line in lines), fillvalue="")
+        texts = [column[1:] for column in islice(fields, len(header))]
         columns: dict[str, Sequence[Any]] = dict.fromkeys(COLUMNS, [None] * len(lines))
         columns |= {c: self._values(c, texts[i], lines) for c, i in self._places.items()}
         columns["format"], exact = [FORMAT] * len(lines), columns.pop(EXACT, ())
